@@ -1,0 +1,141 @@
+package boxclient
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// State is where a box is in its life. The service may add states.
+type State string
+
+// The states that need telling apart. Ask [State.Running] and [State.Starting] about the rest.
+const (
+	StateArchiving State = "archiving" // stopping
+	StateArchived  State = "archived"  // stopped
+	StateError     State = "error"
+	StateCancelled State = "cancelled" // never got a machine
+)
+
+// Running reports that the box is up. It may still refuse commands while its disk is restored.
+func (s State) Running() bool { return s == "ready" || s == "idle" || s == "running" }
+
+// Starting reports that the box is on its way up.
+func (s State) Starting() bool {
+	return s == "init" || s == "provisioning" || s == "provisioned" || s == "cloning"
+}
+
+// Down reports that the box is known to have no machine.
+func (s State) Down() bool { return s == StateArchived || s == StateError || s == StateCancelled }
+
+// Box is a box's record, without its secret links. Only ID and State are always set.
+type Box struct {
+	ID       string
+	Name     string
+	State    State
+	Size     string
+	VCPU     int
+	MemoryGB float64
+	Labels   map[string]string // Boat only
+	Error    string
+
+	CreatedAt     time.Time
+	StopsAt       time.Time // zero if it is stopped or has no auto-stop
+	StoppedAt     time.Time // Boat only
+	DataExpiredAt time.Time // Boat only: when its disk was deleted
+	ObservedAt    time.Time // the API's clock when it sent this record
+	TTL           TTL       // Boat only: what a resume uses by default
+
+	SnapshotAvailable  bool
+	SnapshotAt         time.Time
+	LastSnapshotStatus string
+
+	NoEnv       bool // known to hold none of the account's secrets
+	StopFailing bool // Boat only: a stop was accepted, but its snapshot keeps failing
+}
+
+// TTL is a time to live. Its zero value is left out of a request, which is not the same as [NoAutoStop].
+type TTL int
+
+// NoAutoStop is the TTL of a box that runs until it is stopped. Any positive TTL is in seconds.
+const NoAutoStop TTL = -1
+
+// MarshalJSON writes NoAutoStop as null.
+func (t TTL) MarshalJSON() ([]byte, error) {
+	if t == NoAutoStop {
+		return []byte("null"), nil
+	}
+	return json.Marshal(int(t))
+}
+
+// UnmarshalJSON reads null as NoAutoStop, and anything else but a whole number as zero.
+func (t *TTL) UnmarshalJSON(data []byte) error {
+	seconds := int(NoAutoStop)
+	if json.Unmarshal(data, &seconds) != nil {
+		seconds = 0
+	}
+	*t = TTL(seconds)
+	return nil
+}
+
+// timestamp is an RFC 3339 time. One that does not parse is zero.
+type timestamp string
+
+func (t timestamp) time() time.Time {
+	parsed, _ := time.Parse(time.RFC3339, string(t))
+	return parsed
+}
+
+type wireBox struct {
+	ID                  string            `json:"id"`
+	Name                string            `json:"name"`
+	State               State             `json:"state"`
+	Type                string            `json:"type"`
+	VCPU                int               `json:"vcpu"`
+	MemoryGB            float64           `json:"memoryGB"`
+	Labels              map[string]string `json:"labels"`
+	Error               string            `json:"error"`
+	CreatedAt           timestamp         `json:"createdAt"`
+	ArchiveAfter        timestamp         `json:"archiveAfter"`
+	StoppedAt           timestamp         `json:"stoppedAt"`
+	DataExpiredAt       timestamp         `json:"dataExpiredAt"`
+	TTLSeconds          TTL               `json:"ttlSeconds"`
+	SnapshotAvailable   bool              `json:"snapshotAvailable"`
+	SnapshotCompletedAt timestamp         `json:"snapshotCompletedAt"`
+	LastSnapshotStatus  string            `json:"lastSnapshotStatus"`
+	Environment         json.RawMessage   `json:"environment"` // null and absent differ
+	Stop                struct {
+		Status string `json:"status"`
+	} `json:"stop"`
+}
+
+func (w *wireBox) box(observedAt time.Time) Box {
+	return Box{
+		ID: w.ID, Name: w.Name, State: w.State, Size: w.Type, VCPU: w.VCPU, MemoryGB: w.MemoryGB,
+		Labels: w.Labels, Error: w.Error,
+		CreatedAt: w.CreatedAt.time(), StopsAt: w.ArchiveAfter.time(), StoppedAt: w.StoppedAt.time(),
+		DataExpiredAt: w.DataExpiredAt.time(), ObservedAt: observedAt, TTL: w.TTLSeconds,
+		SnapshotAvailable: w.SnapshotAvailable, SnapshotAt: w.SnapshotCompletedAt.time(),
+		LastSnapshotStatus: w.LastSnapshotStatus,
+		NoEnv:              string(w.Environment) == "null",
+		StopFailing:        w.Stop.Status == "failing",
+	}
+}
+
+// boxAnswer holds one box. Stop, resume and fork may give only its id.
+type boxAnswer struct {
+	envelope
+	ID      string   `json:"id"`
+	Sandbox *wireBox `json:"sandbox"`
+	Box     *wireBox `json:"box"`
+}
+
+func (a *boxAnswer) complete() bool { return a.OK && a.box().ID != "" }
+
+func (a *boxAnswer) box() Box {
+	record := cmp.Or(a.Sandbox, a.Box)
+	if record == nil || (a.ID != "" && a.ID != record.ID) {
+		record = &wireBox{ID: a.ID}
+	}
+	return record.box(a.date)
+}
