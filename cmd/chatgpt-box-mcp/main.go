@@ -1,0 +1,122 @@
+// Command chatgpt-box-mcp is an MCP server with which ChatGPT creates and works in the user's own Box environments.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+)
+
+// version is set by the release build, with -ldflags "-X main.version=…".
+var version string
+
+const usage = `chatgpt-box-mcp lets ChatGPT work in your Box (Boat) environments.
+
+Usage: chatgpt-box-mcp [COMMAND] [--env-file PATH]
+
+Commands:
+  serve        serve MCP over stdio, or HTTP if MCP_TRANSPORT=http (the default command)
+  doctor       check the settings, the API and the key; starts nothing that bills
+  healthcheck  exit 0 if the HTTP server that these settings describe is answering
+  version      print the version
+
+Settings come from the environment, and then from the file:
+`
+
+// errReported is a failure whose command has already explained it.
+var errReported = errors.New("failed")
+
+type usageError struct{ error }
+
+func main() {
+	// One stray line on stdout would end the tunnel, so only the transport gets the real one.
+	stdout := os.Stdout
+	os.Stdout = os.Stderr
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+
+	err := run(ctx, os.Args[1:], stdout)
+	if _, misused := errors.AsType[usageError](err); misused {
+		fmt.Fprintf(os.Stderr, "chatgpt-box-mcp: %v; see --help\n", err)
+		os.Exit(2)
+	}
+	if err != nil {
+		if !errors.Is(err, errReported) {
+			fmt.Fprintf(os.Stderr, "chatgpt-box-mcp: %v\n", err)
+		}
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string, stdout io.Writer) error {
+	command, envFile, err := parseArgs(args)
+	if err != nil {
+		return err
+	}
+	switch command {
+	case "help":
+		_, err = fmt.Fprint(stdout, usage, describeSettings())
+		return err
+	case "version":
+		_, err = fmt.Fprintln(stdout, "chatgpt-box-mcp", currentVersion())
+		return err
+	}
+
+	settings, err := loadSettings(os.Environ(), envFile)
+	switch {
+	case command == "doctor":
+		return doctor(ctx, settings, err, stdout)
+	case err != nil:
+		return err
+	case command == "healthcheck":
+		return healthcheck(ctx, settings)
+	}
+	return serve(ctx, settings, os.Stdin, stdout)
+}
+
+// parseArgs takes flags on either side of the command. Its errors quote no value, which could be a key.
+func parseArgs(args []string) (command, envFile string, err error) {
+	flags := flag.NewFlagSet("chatgpt-box-mcp", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&envFile, "env-file", "", "")
+	showVersion := flags.Bool("version", false, "")
+
+	command = "serve"
+	if err = flags.Parse(args); err == nil && flags.NArg() > 0 {
+		command = flags.Arg(0)
+		err = flags.Parse(flags.Args()[1:])
+	}
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return "help", "", nil
+	case err != nil:
+		return "", "", usageError{err}
+	case *showVersion:
+		return "version", "", nil
+	case flags.NArg() > 0:
+		return "", "", usageError{errors.New("too many arguments; quote a path that has spaces")}
+	}
+	switch command {
+	case "serve", "doctor", "healthcheck", "version", "help":
+		return command, envFile, nil
+	}
+	return "", "", usageError{errors.New("unknown command; use serve, doctor, healthcheck or version")}
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	if version == "" {
+		return "dev"
+	}
+	return version
+}

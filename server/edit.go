@@ -1,0 +1,197 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+)
+
+func (s *Server) editTools() []tool {
+	return []tool{
+		newTool(spec{
+			name: "box_edit_files", title: "Edit files", effect: destroys, invoking: "Editing files…", invoked: "Edited files",
+			description: "Replace exact text in one or more files, in order, and return the diff. If any edit fails, no file is changed. " +
+				"old_text must match once, indentation included, unless replace_all is true. An empty old_text creates a new file.",
+		}, s.editFiles),
+	}
+}
+
+const (
+	maxDiffChars     = 20_000
+	maxDiffLineChars = 400
+	maxNearestChars  = 400
+)
+
+type editArgs struct {
+	Path       string `json:"path" arg:"required" min:"1" max:"4096"`
+	OldText    string `json:"old_text" arg:"required" max:"1000000"`
+	NewText    string `json:"new_text" arg:"required" max:"1000000"`
+	ReplaceAll bool   `json:"replace_all" default:"false"`
+}
+
+type editFilesArgs struct {
+	onBox
+	Edits []editArgs `json:"edits" arg:"required" min:"1" max:"50"`
+}
+
+type editedFile struct {
+	Path         string `json:"path"`
+	Replacements int    `json:"replacements"`
+	Created      bool   `json:"created,omitempty"`
+	Size         int    `json:"size"`
+}
+
+type editFilesResult struct {
+	Files []editedFile `json:"files"`
+	Diff  string       `json:"diff"`
+	noted
+}
+
+func (r *editFilesResult) summary() string { return "changed " + plural(len(r.Files), "file", "files") }
+func (r *editFilesResult) details() string { return r.Diff }
+
+// draft is a file with the edits so far made in memory.
+type draft struct {
+	*files.File
+	text         string
+	present      bool
+	replacements int
+}
+
+func (s *Server) editFiles(ctx context.Context, args editFilesArgs) (*editFilesResult, error) {
+	paths := make([]files.Path, len(args.Edits))
+	for i, e := range args.Edits {
+		var err error
+		if paths[i], err = parseFilePath(e.Path); err != nil {
+			return nil, fmt.Errorf("edits[%d]: %w", i, err)
+		}
+	}
+	// The commit would catch parallel edits as conflicts; taking turns lets them all land.
+	release, err := s.locks.acquire(ctx, "edit "+args.BoxID)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	shell := s.shell(args.BoxID)
+	loaded, err := files.Load(ctx, shell, paths)
+	if err != nil {
+		return nil, err
+	}
+	drafts, err := s.draftEdits(loaded, args.Edits)
+	if err != nil {
+		return nil, err
+	}
+	r := &editFilesResult{Files: []editedFile{}}
+	var changes []files.Change
+	for _, d := range drafts {
+		if d.Exists && d.text == string(d.Content) {
+			r.addNote("%s is unchanged: the new text equals the old.", d.Path.Quoted())
+			continue
+		}
+		changes = append(changes, files.Change{File: *d.File, New: []byte(d.text)})
+		r.Files = append(r.Files, editedFile{Path: string(d.Path), Replacements: d.replacements, Created: !d.Exists, Size: len(d.text)})
+	}
+	if len(changes) == 0 {
+		return r, nil
+	}
+	s.showDiff(changes, r)
+	return r, aboutCommit(files.Commit(ctx, shell, changes), changes)
+}
+
+// draftEdits makes edits[i] in loaded[i], and returns each file once.
+func (s *Server) draftEdits(loaded []*files.File, edits []editArgs) ([]*draft, error) {
+	var drafts []*draft
+	for i, e := range edits {
+		at := slices.IndexFunc(drafts, func(d *draft) bool { return d.File == loaded[i] })
+		if at < 0 {
+			at, drafts = len(drafts), append(drafts, &draft{File: loaded[i], text: string(loaded[i].Content), present: loaded[i].Exists})
+		}
+		if err := s.applyEdit(drafts[at], e); err != nil {
+			return nil, fmt.Errorf("edits[%d] in %s: %w", i, loaded[i].Path.Quoted(), err)
+		}
+	}
+	for _, file := range drafts {
+		if slices.ContainsFunc(drafts, func(d *draft) bool { return strings.HasPrefix(string(d.Path), string(file.Path)+"/") }) {
+			return nil, fmt.Errorf("%s would have to be both a file and a directory. Correct one of the paths", file.Path.Quoted())
+		}
+	}
+	return drafts, nil
+}
+
+func (s *Server) applyEdit(d *draft, e editArgs) error {
+	switch {
+	case e.OldText == "" && d.text != "":
+		return errors.New("an empty old_text creates a file, and this one exists. Give the text to replace, or use box_write_file")
+	case e.OldText == "":
+		d.text, d.present = e.NewText, true
+		return nil
+	case !d.present:
+		return errors.New("the file does not exist. Check the path with box_list_files, or create it with an empty old_text")
+	case strings.ContainsRune(d.text, 0):
+		return errors.New("the file is binary or UTF-16. Change it with box_execute_command")
+	}
+	text, replacements, err := edit.Apply(d.text, edit.Edit{Old: e.OldText, New: e.NewText, All: e.ReplaceAll})
+	if errors.Is(err, edit.ErrNoMatch) {
+		line, nearest := edit.Nearest(s.redactor.String(d.text), e.OldText)
+		if line == 0 {
+			return fmt.Errorf("%w, nor anything like it. Read the file again with box_read_file", err)
+		}
+		return fmt.Errorf("%w. Copy it exactly from the nearest text, at line %d:\n%s\n", err, line, output.Clip(nearest, maxNearestChars)) //nolint:revive,staticcheck // the quoted text ends its own line
+	}
+	if err == nil {
+		d.text, d.replacements = text, d.replacements+replacements
+	}
+	return err
+}
+
+func (s *Server) showDiff(changes []files.Change, r *editFilesResult) {
+	var diff strings.Builder
+	for _, change := range changes {
+		from := "a/" + string(change.Path)
+		if !change.Exists {
+			from = "/dev/null"
+		}
+		unified := udiff.Unified(from, "b/"+string(change.Path), string(change.Content), string(change.New))
+		masked := s.redactor.String(unified)
+		if masked != unified {
+			r.addNote(redactedNote)
+		}
+		for line := range strings.Lines(strings.ToValidUTF8(masked, "\uFFFD")) {
+			line = strings.TrimSuffix(line, "\n")
+			shown := output.Clip(line, maxDiffLineChars)
+			if shown != line {
+				r.addNote("Long lines are clipped in the diff.")
+			}
+			diff.WriteString(shown + "\n")
+		}
+	}
+	r.Diff = diff.String()[:output.Prefix(diff.String(), maxDiffChars)]
+	if missing := diff.Len() - len(r.Diff); missing > 0 {
+		r.addNote("All edits were made, but the last %d bytes of the diff are left out. Read the files to see the rest.", missing)
+	}
+}
+
+func aboutCommit(err error, changes []files.Change) error {
+	if partial, ok := errors.AsType[*files.PartialError](err); ok {
+		changed := slices.DeleteFunc(slices.Clone(changes), func(c files.Change) bool { return !slices.Contains(partial.Changed, c.Path) })
+		return withEffect(err, "The commit was interrupted. %d of %d files were changed: %s. The others were not.", len(changed), len(changes), namePaths(changed))
+	}
+	return ifUncertain(err, "Any of these may have been changed: %s. Read them before you repeat the edit.", namePaths(changes))
+}
+
+func namePaths(changes []files.Change) string {
+	names := make([]string, len(changes))
+	for i, change := range changes {
+		names[i] = string(change.Path)
+	}
+	return output.Clip(strings.Join(names, ", "), 500)
+}

@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# What listing and searching share. It uses find and grep alone, which read no configuration and run nothing.
+source locate.sh
+
+declare path
+decode path "$1"
+decode glob "$2"
+seconds=$3
+shift 3
+locate "$path"
+require_existing
+unset GREP_OPTIONS GREP_COLORS POSIXLY_CORRECT
+
+if [[ -d $real ]]; then
+  cd -- "$real" || refuse denied "$index"
+  skipped=(-name .git -o -path '*/go/pkg/mod' -o -path '*/.cargo/registry')
+  for name in .chatgpt-box-mcp node_modules bower_components vendor .venv venv site-packages __pycache__ .tox \
+    .cache .npm .pnpm-store .nvm .pyenv .rustup .gradle .m2; do
+    skipped+=(-o -name "$name" -type d)
+  done
+  start=(. -mindepth 1)
+  filter=(-regextype posix-extended \( "${skipped[@]}" \) -prune -o -regex "${glob:-.*}")
+else
+  require_file
+  cd -- "${real%/*}" || refuse denied "$index"
+  start=("./${real##*/}") filter=()
+  emit single yes
+fi
+
+# walk DEPTH ACTION...
+walk() {
+  # A glob's "?" must stand for a whole character.
+  LC_ALL=C${glob:+.UTF-8} timeout "$seconds" find "${start[@]}" -maxdepth "$1" "${filter[@]}" "${@:2}"
+}

@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# Waits for a TCP listener on a port, and gives the addresses that it is bound to. It connects to nothing.
+source lib.sh
+
+printf -v port %04X "$1"
+give_up=$((${EPOCHREALTIME/./} + $2 * 1000))
+
+while :; do
+  # The columns are the local address, the remote one, and the state; 0A is LISTEN.
+  addresses=$(grep -shoP "^ *\d+: \K[0-9A-F]+(?=:$port \S+ 0A )" /proc/net/tcp /proc/net/tcp6)
+  [[ -z $addresses && ${EPOCHREALTIME/./} -lt $give_up ]] || break
+  sleep 0.05
+done
+for address in $addresses; do emit address "$address"; done
+finish

@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What launching and cancelling share: claiming a job that has not started, and ending one that has.
+source record.sh
+
+# claim: succeeds, holding the lock on descriptor 9, if the job has not started. Whoever holds the lock decides.
+claim() {
+  local tries
+  make_private "$dir" "$state/prunable" || refuse cannot_record
+  exec 9<"$dir"
+  for ((tries = 0; tries < 100; tries++)); do
+    if flock -x -w 0.05 9; then
+      has_started || return 0
+    elif ! has_started; then
+      continue
+    fi
+    exec 9<&-
+    return 1
+  done
+  refuse busy
+}
+
+# write_status STATUS EXIT_CODE: in place and at a fixed width, so that it needs no new space on a full disk.
+write_status() {
+  printf '%-63s\n' "$1 $2 $EPOCHREALTIME" 1<>"$dir/status"
+}
+
+# Sets members to the job's live processes: its session, whatever carries its mark, and all their descendants.
+find_members() {
+  local -A marked=() parent=() born=() found=()
+  local path p grew=1
+  while read -r path; do
+    marked[${path//[^0-9]/}]=1
+  done < <(grep -slzxF "BOX_MCP_JOB=$box/$id" /proc/[0-9]*/environ)
+  for path in /proc/[0-9]*; do
+    p=${path#/proc/}
+    read_process "$p" || continue
+    parent[$p]=${process[1]} born[$p]=${process[19]} group_of[$p]=${process[2]}
+    if [[ ${marked[$p]-} || ${process[3]} == "$session" || ${seen[$p]-} == "${born[$p]}" ]]; then found[$p]=1; fi
+  done
+  while ((grew)); do
+    grew=0
+    for p in "${!parent[@]}"; do
+      if [[ -z ${found[$p]-} && ${found[${parent[$p]}]-} ]]; then found[$p]=1 grew=1; fi
+    done
+  done
+  members=("${!found[@]}")
+  # Remembered, because a child is handed to init when its parent dies.
+  for p in "${members[@]}"; do seen[$p]=${born[$p]}; done
+  ((${#members[@]}))
+}
+
+signal_members() {
+  local p
+  [[ -z $session ]] || kill "-$1" -- "-$session"
+  for p in "${members[@]}"; do
+    [[ ${group_of[$p]} == "$session" ]] || kill "-$1" "$p"
+  done
+} 2>/dev/null
+
+# end_job MILLISECONDS: TERM, then KILL after that long. Whatever is left is written to the survivors file.
+end_job() {
+  local -A seen=() group_of=()
+  local session='' members=() give_up=$((${EPOCHREALTIME/./} + $1 * 1000)) tries p
+  read_records
+  ! leader_is_alive || session=$pid
+  find_members || return 0
+  signal_members TERM
+  signal_members CONT
+  while ((${EPOCHREALTIME/./} < give_up)); do
+    sleep 0.02
+    find_members || return 0
+  done
+  for ((tries = 0; tries < 20; tries++)); do
+    signal_members KILL
+    sleep 0.02
+    find_members || return 0
+  done
+  for p in "${members[@]}"; do echo "$p ($(<"/proc/$p/comm"))"; done >"$dir/survivors"
+}

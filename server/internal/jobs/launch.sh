@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Starts a job unless it has started already, then reports on it.
+source supervise.sh
+
+select_job "$1"
+kind=$2 request=$3 call=$4 kill_after=$5 payload=$7
+decode cwd "$6"
+shift 7
+
+install_job() {
+  echo 1 >"$dir/format" &&
+    echo "$kind $request $call" >"$dir/request" &&
+    receive "$payload" "$dir/script" &&
+    : >"$dir/stdout.log" && : >"$dir/stderr.log" &&
+    write_status running -
+}
+
+start_supervisor() {
+  local code
+  code=$(
+    declare -p state box boot id dir kind kill_after user_path user_locale
+    declare -f
+  )
+  # This returns when the last holder of descriptor 5 has closed it.
+  : "$(setsid -f "$BASH" -pc "$code"$'\nsupervise' chatgpt-box-mcp 5>&1 </dev/null >/dev/null 2>&1)"
+}
+
+check_format || refuse "$problem"
+if ! has_started; then
+  cd -- "$HOME" || refuse bad_cwd
+  [[ -z $cwd ]] || cd -- "$cwd" || refuse bad_cwd
+  if claim; then
+    install_job && start_supervisor
+    has_started || {
+      # The directory stays, since another launcher may be waiting for its lock.
+      rm -f -- "$dir"/{request,script,stdout.log,stderr.log,status,pid}
+      discard "$payload"
+      refuse cannot_record
+    }
+    exec 9<&-
+  fi
+fi
+discard "$payload"
+
+if [[ -f $dir/request ]]; then
+  read -r -n 200 _ first_request first_call _ <"$dir/request"
+  [[ $first_request == "$request" ]] || refuse other_request
+  [[ $first_call == "$call" ]] || emit replayed yes
+else
+  emit replayed yes
+fi
+report "$@"

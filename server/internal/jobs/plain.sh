@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# Runs a command without recording anything, for a box whose disk is full. It keeps the end of each stream.
+
+seconds=$1 keep=$2
+cwd=$(printf %s "$3" | base64 -d) script=$(printf %s "$4" | base64 -d)
+cd -- "$HOME" && cd -- "${cwd:-.}" || exit
+set -o pipefail
+{ timeout -k 1 "$seconds" bash -c "$script" </dev/null 2>&1 >&3 3>&- | tail -c "$keep" >&2; } 3>&1 | tail -c "$keep"

@@ -1,0 +1,111 @@
+# shellcheck shell=bash
+# Reads a job's directory. docs/jobs.md has the format. Nothing here writes.
+#
+# The directory itself is the lock: its launcher, and then its supervisor, hold it exclusively until the job has ended.
+source ../guest/lib.sh
+
+box=$1
+shift
+read -r boot </proc/sys/kernel/random/boot_id
+
+select_job() {
+  id=$1 dir=$state/jobs/$1
+}
+
+# The records are only files in the user's home, so every value is checked before it is used.
+read_records() {
+  status='' exit_code='' ended_at='' pid='' ticks='' job_boot='' job_box='' started_at=''
+  [[ ! -f $dir/status ]] || read -r -n 200 status exit_code ended_at _ <"$dir/status"
+  [[ ! -f $dir/pid ]] || read -r -n 200 pid ticks job_boot job_box started_at _ <"$dir/pid"
+  [[ $status =~ ^(succeeded|failed|cancelled|timed_out)$ ]] || status='' exit_code='' ended_at=''
+  [[ $pid =~ ^[1-9][0-9]{0,8}$ ]] || pid=''
+}
+
+# Any trace of a start counts, so that damage to one record cannot make a command run again.
+has_started() {
+  read_records
+  [[ $status || -s $dir/pid || -s $dir/stdout.log || -s $dir/stderr.log ]]
+}
+
+# Sets problem if the directory was not written by us, or is in a format that we do not know.
+check_format() {
+  local version='' entry
+  problem=''
+  [[ -e $dir || -L $dir ]] || return 0
+  # Listed first: a launcher may be writing, and its format file comes before all others.
+  local entries=("$dir"/*)
+  [[ ! -f $dir/format ]] || read -r -n 20 version <"$dir/format"
+  if [[ -L $dir || ! -d $dir || ! -r $dir || ! -x $dir ]]; then
+    problem=foreign
+  elif [[ $version ]]; then
+    [[ $version == 1 ]] || problem=unknown_format
+  else
+    for entry in "${entries[@]}"; do
+      [[ ! -e $entry || $entry == "$dir/format" ]] || problem=foreign
+    done
+  fi
+  [[ -z $problem ]]
+}
+
+# read_process PID: sets process to the fields of /proc/PID/stat after the name, which may hold anything.
+read_process() {
+  local line=''
+  { IFS= read -r -d '' line <"/proc/$1/stat"; } 2>/dev/null
+  line=${line##*) }
+  # shellcheck disable=SC2206 # one letter and numbers
+  process=($line)
+  [[ $line && ${process[0]} != [ZX] ]]
+}
+
+# A pid alone proves nothing: it repeats after a resume and in a fork.
+leader_is_alive() {
+  [[ $pid && $job_box == "$box" && $job_boot == "$boot" ]] && read_process "$pid" && [[ ${process[19]} == "$ticks" ]]
+}
+
+# settle MILLISECONDS: waits that long for the job to end, and sets status. It stays empty for a job that never started.
+settle() {
+  local give_up=$((${EPOCHREALTIME/./} + $1 * 1000)) seconds
+  read_records
+  [[ -z $status && -d $dir ]] || return 0
+  printf -v seconds %d.%03d $(($1 / 1000)) $(($1 % 1000))
+  {
+    if flock -s -w "$seconds" 9; then
+      has_started || return 0
+      # With no supervisor there is no lock to wait on, though the command may live on.
+      while [[ -z $status ]] && leader_is_alive; do
+        if ((${EPOCHREALTIME/./} < give_up)); then sleep 0.1; else status=running; fi
+      done
+      status=${status:-lost}
+    else
+      read_records
+      status=${status:-running}
+    fi
+  } 9<"$dir"
+}
+
+emit_job() {
+  emit job "$id" "$status" "$exit_code" "$started_at" "$ended_at" "$EPOCHREALTIME"
+}
+
+# emit_log NAME OFFSET LENGTH TAIL: LENGTH bytes from OFFSET, and the last TAIL bytes.
+emit_log() {
+  local log=$dir/$1.log offset=$2 length=$3 tail=$4 size=0
+  [[ ! -f $log || ! -s $log ]] || size=$(stat -Lc %s -- "$log")
+  emit "$1" "$size"
+  if ((length > 0 && tail > 0 && offset + length + tail >= size)); then length=$size tail=0; fi
+  ((length = length < size - offset ? length : size - offset, tail = tail < size ? tail : size))
+  ((length <= 0)) || emit "$1_chunk" "$offset" "$(slice "$log" "$offset" "$length" | base64 -w0)"
+  ((tail <= 0)) || emit "$1_chunk" $((size - tail)) "$(slice "$log" $((size - tail)) "$tail" | base64 -w0)"
+}
+
+# report MILLISECONDS, then three numbers for each emit_log.
+report() {
+  settle "$1"
+  [[ $status ]] || refuse unknown_job
+  emit_job
+  [[ ! -f $dir/survivors ]] || emit survivors "$(head -c 400 -- "$dir/survivors" | base64 -w0)"
+  [[ ! -e $dir/incomplete ]] || emit incomplete yes
+  emit_log stdout "$2" "$3" "$4"
+  emit_log stderr "$5" "$6" "$7"
+  finish
+}

@@ -1,0 +1,127 @@
+package output
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+)
+
+const (
+	escape = 0x1b
+	// maxEscapeBytes keeps a stray ESC in binary output from swallowing the text after it.
+	maxEscapeBytes = 512
+)
+
+// cell is a character that stays visible, with its place in the raw bytes.
+// Cutting by characters and paging by bytes both need that place, which is why no ANSI stripper is used.
+type cell struct {
+	char     rune
+	at       int32
+	replaced bool // it stands for a byte that is not text
+}
+
+// screen keeps what a terminal would still show.
+type screen struct {
+	cells     []cell
+	lineStart int
+	returned  bool // the cursor is back at the start of the line, so the next character redraws it
+}
+
+// clean drops escape sequences and redrawn lines. If more may follow, it stops before an unfinished character or
+// sequence. It returns how many bytes it has read.
+func clean(raw []byte, more bool) ([]cell, int) {
+	s := screen{cells: make([]cell, 0, len(raw))}
+	// A program that also moves down redraws single lines in place, and dropping the lines between would lose text.
+	followUp := !movesDown(raw)
+	for i := 0; i < len(raw); {
+		char, size := utf8.DecodeRune(raw[i:])
+		switch {
+		case char == escape:
+			length, finished := escapeLength(raw[i:])
+			if !finished && more {
+				return s.cells, i
+			}
+			size = length
+			s.apply(raw[i:i+size], followUp)
+		case char == '\r':
+			s.returned = true
+		case char == '\n':
+			s.cells = append(s.cells, cell{char: char, at: int32(i)})
+			s.lineStart, s.returned = len(s.cells), false
+		case char == '\b':
+			s.cells = s.cells[:max(len(s.cells)-1, s.lineStart)]
+		case char == '\a':
+		case more && !utf8.FullRune(raw[i:]):
+			return s.cells, i
+		case (char == utf8.RuneError && size == 1) || (char < ' ' && char != '\t' && char != '\f') || char == 0x7f:
+			s.put(cell{char: utf8.RuneError, at: int32(i), replaced: true})
+		default:
+			s.put(cell{char: char, at: int32(i)})
+		}
+		i += size
+	}
+	return s.cells, len(raw)
+}
+
+func (s *screen) put(c cell) {
+	if s.returned {
+		s.cells, s.returned = s.cells[:s.lineStart], false
+	}
+	s.cells = append(s.cells, c)
+}
+
+// apply follows the cursor movements with which progress displays redraw themselves.
+func (s *screen) apply(sequence []byte, followUp bool) {
+	if len(sequence) < 3 || sequence[1] != '[' {
+		return
+	}
+	count, _ := strconv.Atoi(string(sequence[2 : len(sequence)-1]))
+	switch final := sequence[len(sequence)-1]; {
+	case final == 'G' && count <= 1:
+		s.returned = true
+	case (final == 'A' || final == 'F') && followUp:
+		for count = max(count, 1); count > 0 && s.lineStart > 0; count-- {
+			for s.lineStart--; s.lineStart > 0 && s.cells[s.lineStart-1].char != '\n'; {
+				s.lineStart--
+			}
+		}
+		s.returned = true
+	}
+}
+
+func movesDown(raw []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(raw, []byte{escape, '['})
+		if !found {
+			return false
+		}
+		if raw = bytes.TrimLeft(rest, "0123456789"); len(raw) > 0 && (raw[0] == 'B' || raw[0] == 'E') {
+			return true
+		}
+	}
+}
+
+// escapeLength measures the sequence that raw starts with. One that is malformed is only its ESC.
+// It is not finished if raw ends before that is known.
+func escapeLength(raw []byte) (length int, finished bool) {
+	isString := len(raw) > 1 && bytes.IndexByte([]byte("]PX^_"), raw[1]) >= 0
+	first, lowestFinal := 1, byte('0')
+	if isString || (len(raw) > 1 && raw[1] == '[') {
+		first, lowestFinal = 2, '@'
+	}
+	for i := first; i < len(raw); i++ {
+		switch b := raw[i]; {
+		case i == maxEscapeBytes || b == '\n':
+			return 1, true
+		case isString:
+			if b == '\a' || (b == '\\' && raw[i-1] == escape) {
+				return i + 1, true
+			}
+		case b < ' ' || b > '~':
+			return 1, true
+		case b >= lowestFinal:
+			return i + 1, true
+		}
+	}
+	return 1, false
+}

@@ -1,0 +1,215 @@
+// Package output turns raw bytes from a box into text of a bounded size that a model can read.
+//
+// It cleans before it cuts, never splits a character, and says in bytes of the raw log what it left out.
+package output
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+)
+
+// minFetchBytes leaves something to show after cleaning, even of a log that is mostly redrawn progress lines.
+const minFetchBytes = 48 << 10
+
+// gapMarkerRoom is kept free for the line that stands between a head and a tail.
+const gapMarkerRoom = 48
+
+type shape int
+
+const (
+	tail shape = iota
+	headAndTail
+	page
+)
+
+// Window is the part of a log to show.
+type Window struct {
+	shape shape
+	from  int64
+	fetch int64
+}
+
+// Tail shows a log's end.
+func Tail(maxChars int) Window { return Window{shape: tail, fetch: fetchBytes(maxChars)} }
+
+// HeadAndTail shows a log's start and its end.
+func HeadAndTail(maxChars int) Window {
+	return Window{shape: headAndTail, fetch: fetchBytes(maxChars / 2)}
+}
+
+// Page shows a log from a byte offset on.
+func Page(from int64, maxChars int) Window {
+	return Window{shape: page, from: from, fetch: fetchBytes(maxChars)}
+}
+
+func fetchBytes(chars int) int64 { return int64(max(chars*utf8.UTFMax, minFetchBytes)) }
+
+// Bytes says what to fetch: length bytes from offset, and the last tailLength bytes.
+func (w Window) Bytes() (offset, length, tailLength int64) {
+	switch w.shape {
+	case page:
+		return max(w.from-redact.Margin, 0), w.fetch + 2*redact.Margin, 0
+	case headAndTail:
+		return 0, w.fetch + redact.Margin, w.fetch + redact.Margin
+	default:
+		return 0, 0, w.fetch + redact.Margin
+	}
+}
+
+// Chunk is bytes of a log.
+type Chunk struct {
+	Offset int64
+	Data   []byte
+}
+
+// Log is what was fetched for a Window: one chunk, or a head and a tail with a gap between them.
+type Log struct {
+	Window  Window
+	Size    int64
+	Chunks  []Chunk
+	Growing bool
+}
+
+// Text is what to show of a log.
+type Text struct {
+	Text          string
+	NextOffset    int64 // where to go on reading
+	OmittedOffset int64 // where the part that was left out starts
+	OmittedBytes  int64
+	Replaced      bool // it had bytes that are not text
+	Redacted      bool
+}
+
+// Show renders two logs in at most maxChars characters together. What one does not need goes to the other.
+func Show(redactor *redact.Redactor, maxChars int, stdout, stderr Log) (Text, Text) {
+	out, err := stdout.spans(redactor), stderr.spans(redactor)
+	errChars := min(need(err), max(maxChars/2, maxChars-need(out)))
+	return stdout.show(out, maxChars-errChars), stderr.show(err, errChars)
+}
+
+// span is a cleaned chunk without its margins. It stands for the log's bytes from start to end.
+type span struct {
+	cells      []cell
+	base       int64
+	start, end int64
+	raw, shown []byte // before and after masking
+}
+
+func need(spans []span) int {
+	chars := max(len(spans)-1, 0) * gapMarkerRoom
+	for _, s := range spans {
+		chars += len(s.cells)
+	}
+	return chars
+}
+
+func (l Log) spans(redactor *redact.Redactor) []span {
+	var spans []span
+	for _, chunk := range l.Chunks {
+		s := span{base: chunk.Offset, start: chunk.Offset, raw: chunk.Data, shown: redactor.Bytes(chunk.Data)}
+		cutShort := chunk.Offset+int64(len(chunk.Data)) < l.Size
+		var read int
+		s.cells, read = clean(s.shown, l.Growing || cutShort)
+		s.end = chunk.Offset + int64(read)
+		if l.Window.shape == page {
+			s.start = l.Window.from
+		} else if chunk.Offset > 0 {
+			s.start += redact.Margin
+		}
+		if cutShort {
+			s.end = chunk.Offset + int64(len(chunk.Data)) - redact.Margin
+			s = s.first(s.index(s.end))
+		}
+		s.cells = s.cells[s.index(s.start):]
+		s.end = max(s.end, min(s.start, l.Size))
+		spans = append(spans, s)
+	}
+	return spans
+}
+
+// index finds the first cell at or after an offset in the log.
+func (s span) index(offset int64) int {
+	i, _ := slices.BinarySearchFunc(s.cells, offset-s.base, func(c cell, at int64) int { return cmp.Compare(int64(c.at), at) })
+	return i
+}
+
+func (s span) first(n int) span {
+	if n < len(s.cells) {
+		s.end, s.cells = s.base+int64(s.cells[n].at), s.cells[:n]
+	}
+	return s
+}
+
+func (s span) last(n int) span {
+	if n < len(s.cells) {
+		s.cells, s.start = s.cells[len(s.cells)-n:], s.end
+		if n > 0 {
+			s.start = s.base + int64(s.cells[0].at)
+		}
+	}
+	return s
+}
+
+func (l Log) show(spans []span, maxChars int) Text {
+	if len(spans) == 0 {
+		return Text{NextOffset: l.Size}
+	}
+	head, end := spans[0], spans[len(spans)-1]
+	var t Text
+	switch {
+	case l.Window.shape == page:
+		shown := head.first(maxChars)
+		t.write(shown)
+		t.NextOffset = shown.end
+		if shown.end < head.end || head.base+int64(len(head.raw)) < l.Size {
+			t.OmittedOffset, t.OmittedBytes = shown.end, l.Size-shown.end
+		}
+	case l.Window.shape == tail || (len(spans) == 1 && len(head.cells) <= maxChars) || maxChars < 2*gapMarkerRoom:
+		end = end.last(maxChars)
+		t.write(end)
+		t.NextOffset, t.OmittedBytes = end.end, end.start
+	default:
+		room := maxChars - gapMarkerRoom
+		head = head.first(max(room/2, room-len(end.cells)))
+		end = end.last(room - len(head.cells))
+		t.NextOffset, t.OmittedOffset, t.OmittedBytes = end.end, head.end, end.start-head.end
+		t.write(head)
+		t.Text += fmt.Sprintf("\n[… %d bytes left out …]\n", t.OmittedBytes)
+		t.write(end)
+	}
+	return t
+}
+
+func (t *Text) write(s span) {
+	var text strings.Builder
+	text.Grow(len(s.cells))
+	for _, c := range s.cells {
+		text.WriteRune(c.char)
+		t.Replaced = t.Replaced || c.replaced
+		t.Redacted = t.Redacted || s.raw[c.at] != s.shown[c.at]
+	}
+	t.Text += text.String()
+}
+
+// Clip shortens text to at most maxChars characters, the last of them an ellipsis.
+func Clip(text string, maxChars int) string {
+	if utf8.RuneCountInString(text) <= maxChars {
+		return text
+	}
+	return text[:Prefix(text, maxChars-1)] + "…"
+}
+
+// Prefix returns the length in bytes of text's first chars characters.
+func Prefix(text string, chars int) int {
+	for at := range text {
+		if chars--; chars < 0 {
+			return at
+		}
+	}
+	return len(text)
+}

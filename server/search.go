@@ -1,0 +1,160 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+)
+
+func (s *Server) searchTools() []tool {
+	return []tool{
+		newTool(spec{
+			name: "box_list_files", title: "List files", effect: reads, invoking: "Listing files…", invoked: "Listed files",
+			description: "List the files and folders under path, down to depth. Skips .git and dependency folders unless path points into them, and binary files unless glob is given.",
+		}, s.listFiles),
+		newTool(spec{
+			name: "box_search_files", title: "Search files", effect: reads, invoking: "Searching files…", invoked: "Searched files",
+			description: "Find the lines that contain pattern (plain text, or PCRE if regex is true) in the files under path. Skips .git, dependency folders and binary files unless path points into them.",
+		}, s.searchFiles),
+	}
+}
+
+type scopeArgs struct {
+	onBox
+	Path string `json:"path" default:"." max:"4096"`
+	Glob string `json:"glob" max:"1000" doc:"Such as *.go or src/**/*.{ts,tsx}"`
+}
+
+func (a scopeArgs) scope() (files.Scope, error) {
+	path, err := files.ParsePath(cmp.Or(a.Path, "."))
+	return files.Scope{Path: path, Glob: a.Glob}, err
+}
+
+type listFilesArgs struct {
+	scopeArgs
+	Depth int `json:"depth" default:"2" min:"1" max:"100"`
+	Limit int `json:"limit" default:"200" min:"1" max:"1000"`
+}
+
+type entry struct {
+	Path string `json:"path"`
+	Type string `json:"type" enum:"file,directory,symlink,other"`
+	Size int64  `json:"size"`
+}
+
+func (e entry) String() string {
+	switch e.Type {
+	case "file":
+		return fmt.Sprintf("%s (%d bytes)", e.Path, e.Size)
+	case "directory":
+		return e.Path + "/"
+	}
+	return e.Path + " (" + e.Type + ")"
+}
+
+type listFilesResult struct {
+	Entries   []entry `json:"entries"`
+	Truncated bool    `json:"truncated"`
+	noted
+}
+
+func (r *listFilesResult) summary() string { return plural(len(r.Entries), "entry", "entries") }
+func (r *listFilesResult) details() string { return lines(r.Entries, entry.String) }
+
+func (s *Server) listFiles(ctx context.Context, args listFilesArgs) (*listFilesResult, error) {
+	scope, err := args.scope()
+	if err != nil {
+		return nil, err
+	}
+	listing, err := files.List(ctx, s.shell(args.BoxID), scope, args.Depth, args.Limit)
+	if err != nil {
+		return nil, err
+	}
+	r := &listFilesResult{Entries: []entry{}, Truncated: listing.Truncated || listing.TimedOut}
+	for _, e := range listing.Entries {
+		r.Entries = append(r.Entries, entry(e))
+	}
+	switch {
+	case listing.TimedOut:
+		r.addNote("Time ran out, so this is only part of the tree. Narrow path or lower depth.")
+	case listing.Truncated:
+		r.addNote("There are more entries; the deepest were left out first. Narrow path or glob.")
+	case args.Glob != "" && (len(r.Entries) == 0 || strings.Contains(args.Glob, "**")):
+		r.addNote("Only %d levels were looked at; raise depth to go further.", args.Depth)
+	}
+	if len(listing.Binary) > 0 {
+		r.addNote(`%s left out (%s); glob "*" lists them.`, plural(len(listing.Binary), "binary file was", "binary files were"),
+			output.Clip(s.redactor.String(strings.Join(listing.Binary, ", ")), 300))
+	}
+	return r, nil
+}
+
+type searchFilesArgs struct {
+	scopeArgs
+	Pattern      string `json:"pattern" arg:"required" min:"1" max:"2000"`
+	Regex        bool   `json:"regex" default:"false"`
+	IgnoreCase   bool   `json:"ignore_case" default:"false"`
+	ContextLines int    `json:"context_lines" default:"0" min:"0" max:"20"`
+	Limit        int    `json:"limit" default:"50" min:"1" max:"500"`
+}
+
+type match struct {
+	Path   string   `json:"path"`
+	Line   int      `json:"line"`
+	Text   string   `json:"text"`
+	Before []string `json:"before,omitempty"`
+	After  []string `json:"after,omitempty"`
+}
+
+// String follows grep: a colon marks the match, and a hyphen its context.
+func (m match) String() string {
+	var rows []string
+	for i, text := range m.Before {
+		rows = append(rows, fmt.Sprintf("%s-%d-%s", m.Path, m.Line-len(m.Before)+i, text))
+	}
+	rows = append(rows, fmt.Sprintf("%s:%d:%s", m.Path, m.Line, m.Text))
+	for i, text := range m.After {
+		rows = append(rows, fmt.Sprintf("%s-%d-%s", m.Path, m.Line+1+i, text))
+	}
+	return strings.Join(rows, "\n")
+}
+
+type searchFilesResult struct {
+	Matches   []match `json:"matches"`
+	Truncated bool    `json:"truncated"`
+	noted
+}
+
+func (r *searchFilesResult) summary() string { return plural(len(r.Matches), "match", "matches") }
+func (r *searchFilesResult) details() string { return lines(r.Matches, match.String) }
+
+func (s *Server) searchFiles(ctx context.Context, args searchFilesArgs) (*searchFilesResult, error) {
+	scope, err := args.scope()
+	if err != nil {
+		return nil, err
+	}
+	found, err := files.Search(ctx, s.shell(args.BoxID), s.redactor, scope, files.Query{
+		Pattern: args.Pattern, Regex: args.Regex, IgnoreCase: args.IgnoreCase, ContextLines: args.ContextLines, Limit: args.Limit,
+	})
+	if err != nil {
+		return nil, err
+	}
+	r := &searchFilesResult{Matches: []match{}, Truncated: found.Truncated || found.GaveUp}
+	for _, m := range found.Matches {
+		r.Matches = append(r.Matches, match(m))
+	}
+	switch {
+	case found.GaveUp:
+		r.addNote("The search was cut short, by time or by a costly pattern, so there may be more matches. Narrow path or glob, or simplify the pattern.")
+	case found.Truncated:
+		r.addNote("There are more matches. Narrow the pattern, path or glob, or raise limit.")
+	}
+	if found.Redacted {
+		r.addNote(redactedNote)
+	}
+	return r, nil
+}

@@ -1,0 +1,111 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+)
+
+func (s *Server) stopTools() []tool {
+	return []tool{
+		newTool(spec{
+			name: "box_stop", title: "Stop a box", effect: destroys, invoking: "Stopping the box…", invoked: "Stopped the box",
+			description: "Stop a box and its billing. Kills its jobs and loses /tmp; other files are kept, on Boat for 14 days. " +
+				"force stops without a final snapshot and loses recent writes: use it only if the user asks.",
+		}, s.stopBox),
+		newTool(spec{
+			name: "box_update", title: "Rename a box or move its auto-stop", effect: destroys, invoking: "Updating the box…", invoked: "Updated the box",
+			description: "Rename a box, or set its auto-stop to ttl_seconds from now (null for never). A later stop bills longer; an earlier one can kill jobs.",
+		}, s.updateBox),
+	}
+}
+
+type stopArgs struct {
+	onBox
+	Force       bool `json:"force" default:"false"`
+	WaitSeconds int  `json:"wait_seconds" default:"20" min:"0"`
+}
+
+const stillRuns = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
+
+func (s *Server) stopBox(ctx context.Context, args stopArgs) (*boxResult, error) {
+	until := time.Now().Add(seconds(args.WaitSeconds))
+	record, err := s.sendStop(ctx, args, until)
+	if err != nil {
+		return nil, err
+	}
+
+	// A box that reads as running has either not begun to stop, or has given up.
+	var begun bool
+	refused := func(b boxclient.Box) bool {
+		begun = begun || b.State == boxclient.StateArchiving
+		return b.StopFailing || (b.State.Running() && (begun || b.LastSnapshotStatus == "failed"))
+	}
+	record, err = s.awaitBox(ctx, record, time.Until(until), func(b boxclient.Box) bool { return !b.State.Down() && !refused(b) })
+	if err != nil {
+		return nil, err
+	}
+	r := &boxResult{Box: s.showBox(record)}
+	switch {
+	case record.State.Down():
+	case refused(record):
+		return nil, withEffect(errors.New("the stop was accepted, but "+args.BoxID+" did not stop. "+r.Box.Error), stillRuns)
+	default:
+		r.addNote("The stop was accepted, but has not finished, and can still fail. Call box_get with wait_seconds to confirm it.")
+	}
+	return r, nil
+}
+
+// sendStop returns the box's record once the API has accepted a stop, or the box is down anyway.
+func (s *Server) sendStop(ctx context.Context, args stopArgs, until time.Time) (boxclient.Box, error) {
+	record, err := s.api.Stop(ctx, args.BoxID, args.Force)
+	// The legacy API refuses until a new box's first snapshot has landed.
+	const tooNew = "recent_snapshot_required"
+	if apiCode(err) == tooNew {
+		_ = poll(ctx, time.Until(until), func(context.Context) (bool, error) {
+			record, err = s.api.Stop(ctx, args.BoxID, args.Force)
+			return apiCode(err) != tooNew, nil
+		})
+	}
+	if (err == nil && record.State != "") || apiCode(err) == "not_found" || errors.Is(err, boxclient.ErrNoAPIKey) {
+		return record, err
+	}
+
+	// One code stands for both "already stopped" and "cannot stop", so the state decides.
+	fresh, getErr := s.api.Get(ctx, args.BoxID)
+	switch {
+	case getErr == nil && (err == nil || fresh.State.Down() || fresh.State == boxclient.StateArchiving):
+		return fresh, nil
+	case err == nil:
+		return record, nil
+	case apiCode(err) == tooNew:
+		return record, withEffect(reworded(err, "the box has no snapshot yet", "Call box_stop again in a minute."), "The box STILL RUNS.")
+	case getErr == nil && (apiCode(err) == "stop_failed" || apiCode(err) == "snapshot_required"):
+		return record, withEffect(reworded(err, "the vendor refused to stop "+args.BoxID, ""), stillRuns)
+	}
+	return record, withEffect(err, "The box may still run and bill. Call box_stop again; that is safe.")
+}
+
+type updateArgs struct {
+	onBox
+	Name string        `json:"name" max:"120"`
+	TTL  boxclient.TTL `json:"ttl_seconds" arg:"nullable" min:"1" max:"2592000"`
+}
+
+func (s *Server) updateBox(ctx context.Context, args updateArgs) (*boxResult, error) {
+	if args.Name == "" && args.TTL == 0 {
+		return nil, errors.New("there is nothing to update. Give name, ttl_seconds or both")
+	}
+	r := &boxResult{}
+	record, err := s.api.Update(ctx, args.BoxID, boxclient.UpdateRequest{Name: args.Name, TTL: s.config.Limits.cutTTL(args.TTL, r)})
+	if err != nil {
+		return nil, ifUncertain(err, "It may have taken effect. Call box_update again; that is safe.")
+	}
+	r.Box = s.showBox(record)
+	if args.TTL != 0 && record.State.Down() {
+		r.addNote("The box is stopped, so the new time applies from its next resume.")
+	}
+	return r, nil
+}
