@@ -1,0 +1,80 @@
+package fakebox
+
+import (
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/fault"
+)
+
+// FaultKind is a way to misbehave.
+type FaultKind = fault.Kind
+
+const (
+	// FaultDelay holds a request for Delay and then carries it out, even if its
+	// client has gone. With After, it holds the answer instead.
+	FaultDelay = fault.Delay
+	// FaultError answers with an API error made of Status (500), Code, Message, RetryAfter, Retryable and Details.
+	FaultError = fault.Error
+	// FaultProxyHTML answers with a proxy's HTML page under Status (502).
+	FaultProxyHTML = fault.ProxyHTML
+	// FaultBare500 answers with a 500 that has no envelope, and whose error is a string.
+	FaultBare500 = fault.Bare500
+	// FaultDropRequest closes the connection and does nothing.
+	FaultDropRequest = fault.DropRequest
+	// FaultLoseReply does the work and then closes the connection.
+	FaultLoseReply = fault.LoseReply
+	// FaultCutBody does the work and sends half of the answer's body.
+	FaultCutBody = fault.CutBody
+	// FaultTrickle does the work and sends one byte of the body each Delay.
+	FaultTrickle = fault.Trickle
+	// FaultRefuseStop fails a stop's final snapshot, so that the box runs on.
+	// Status 400, the legacy dialect's default, refuses at once. Status 202,
+	// Boat's, goes to archiving and back, and tries again each minute.
+	// Each attempt spends one of Count. A forced stop is never refused.
+	FaultRefuseStop = fault.RefuseStop
+	// FaultCancelCreate accepts a create or a fork, whose box then reads cancelled once and is gone.
+	FaultCancelCreate = fault.CancelCreate
+	// FaultLoseMachine puts a box in the error state with no final snapshot: at
+	// once if only BoxID is set, otherwise at a matching request that names a box.
+	FaultLoseMachine = fault.LoseMachine
+	// FaultWarmResume must be injected before the stop. That stop freezes the
+	// machine, and a plain resume on Boat within ten minutes gets it back, with
+	// its processes, under 200 and for no start.
+	FaultWarmResume = fault.WarmResume
+	// FaultHiddenWrite accepts a file write that the API can read back, but that commands and snapshots never see.
+	FaultHiddenWrite = fault.HiddenWrite
+	// FaultShortPages cuts a page of a list to PageSize (1) items.
+	FaultShortPages = fault.ShortPages
+)
+
+// Fault is one scripted misbehaviour. Where several match a request, the oldest strikes.
+type Fault struct {
+	Kind FaultKind
+	// Route is an operation's id in Boat's OpenAPI document, such as "create",
+	// "get", "command" or "writeFile", in both dialects. Empty matches any.
+	Route string
+	// Skip lets this many matching requests pass first.
+	Skip int
+	// Count is how often the fault strikes: 0 for once, -1 until cleared.
+	Count int
+	// After does the request's work before the fault strikes.
+	After bool
+	// Delay is in real time, at most ten minutes. Other kinds that spoil an answer also wait for it.
+	Delay      time.Duration
+	Status     int
+	Code       string
+	Message    string
+	RetryAfter time.Duration
+	Retryable  bool
+	// Details are added to an error's details.
+	Details map[string]string
+	// BoxID limits the fault to one box.
+	BoxID    string
+	PageSize int
+}
+
+// Inject adds a fault to the script, or says what is wrong with it.
+func (s *Server) Inject(f Fault) error { return s.handler.Inject(fault.Fault(f)) }
+
+// ClearFaults forgets the faults that have not struck yet.
+func (s *Server) ClearFaults() { s.handler.Account().Faults.Clear() }

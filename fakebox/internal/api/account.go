@@ -1,0 +1,60 @@
+package api
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/cloud"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/wire"
+)
+
+func getMe(*call) (any, error) {
+	type user struct {
+		ID                string `json:"id"`
+		Login             string `json:"login"`
+		Email             string `json:"email"`
+		DisplayName       string `json:"displayName"`
+		AccountStatus     string `json:"accountStatus"`
+		ZeroDataRetention bool   `json:"zeroDataRetention"`
+	}
+	return struct {
+		wire.Envelope
+		User user `json:"user"`
+	}{wire.OK("user.info"), user{cloud.UserID, cloud.UserLogin, "user@fakebox.invalid", "Fakebox User", "active", false}}, nil
+}
+
+func getLimits(c *call) (any, error) {
+	limits := c.account.Limits(c.dialect)
+	if team, _ := c.wallet(c.query.Get("teamId")); team != nil {
+		limits.TeamID = team.ID
+	}
+	return struct {
+		wire.Envelope
+		*wire.Limits
+	}{wire.OK("limits.info"), limits}, c.invalid
+}
+
+func getUsage(c *call) (any, error) {
+	since, until := c.moment("since"), c.moment("until")
+	c.require(until.IsZero() || !until.Before(since), "invalid_query", "until is before since.")
+	b, err := c.box()
+	if err != nil {
+		return nil, err
+	}
+	usage, err := b.Usage(since, until)
+	return struct {
+		wire.Envelope
+		wire.Usage
+	}{c.ok("usage"), usage}, err
+}
+
+// moment reads a query parameter that holds a time. It is zero if absent.
+func (c *call) moment(name string) time.Time {
+	text := c.query.Get(name)
+	if seconds, err := strconv.ParseUint(text, 10, 37); err == nil { // 37 bits end within four-digit years
+		return time.Unix(int64(seconds), 0)
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	c.require(text == "" || err == nil, "invalid_query", "%s must be an RFC 3339 time or epoch seconds.", name)
+	return t
+}

@@ -1,0 +1,225 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/sandbox"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/wire"
+)
+
+// accountSecret stands for the keys and logins that a box gets unless it is made with noEnv.
+const accountSecret = "ACCOUNT_SECRET=pretend-account-secret"
+
+// machine is one boot of a box. The box's lock guards the fields after the blank line.
+type machine struct {
+	sandbox.Machine
+	ctx        context.Context // ends when the machine does
+	cancel     context.CancelFunc
+	env        []string
+	ip         string
+	decoyToken string
+	restored   bool // its disk came from a snapshot
+	usableAt   time.Time
+
+	desktop  desktop
+	detached map[int]*record
+	hidden   map[string][]byte // writes that never reached the guest's view of its disk
+}
+
+func (b *Box) boot(at time.Time) {
+	if b.pending.cancelled {
+		b.failure = "No machine could be found for it."
+		b.setState(wire.Cancelled, at)
+		return
+	}
+	if err := b.startMachine(at); err != nil {
+		b.fail(at, "The machine did not start: "+err.Error())
+		return
+	}
+	b.setState(wire.Ready, at)
+	b.startBilling(at)
+	if b.nextSnapshot = at.Add(b.account.timing.firstSnapshot); len(b.snapshots) > 0 {
+		b.nextSnapshot = at.Add(snapshotInterval)
+	}
+	if script := b.pending.setupScript; script != "" {
+		b.runSetup(script)
+	}
+	b.pending.files, b.pending.setupScript = nil, ""
+	if len(b.snapshots) > 0 {
+		b.pending.release()
+	}
+}
+
+func (b *Box) startMachine(at time.Time) error {
+	guest, err := b.account.host.Boot(b.account.ctx, b.id)
+	if err != nil {
+		return err
+	}
+	m := &machine{
+		Machine: guest, env: b.guestEnv(), decoyToken: RandomHex(16), restored: b.pending.source != nil,
+		ip:       fmt.Sprintf("2001:db8::1%s:1%s", RandomHex(2)[1:], RandomHex(2)[1:]),
+		usableAt: at.Add(b.account.timing.warmUp), detached: map[int]*record{}, hidden: map[string][]byte{},
+	}
+	m.ctx, m.cancel = context.WithCancel(b.account.ctx)
+	b.machine = m
+	if m.restored {
+		m.usableAt = at.Add(b.account.timing.restore)
+		if err := b.pending.source.image.Restore(m.Disk(), m.Owner()); err != nil {
+			return err
+		}
+	}
+	for _, f := range b.pending.files {
+		if err := m.write(f.Path, f.Content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Box) guestEnv() []string {
+	var env []string
+	if !b.noEnv {
+		env = append(env, accountSecret)
+	}
+	for name, value := range b.env {
+		env = append(env, name+"="+value)
+	}
+	// Even with noEnv a guest holds a token of its own. This one opens nothing.
+	token := b.account.Sign("guest", b.id)
+	return append(env, "BOX_ID="+b.id, "BOAT_ID="+b.id, "BOX_CLI_TOKEN="+token, "BOAT_CLI_TOKEN="+token, "ASCII_TOKEN="+token)
+}
+
+func (b *Box) runSetup(script string) {
+	b.setupStatus = "running"
+	m := b.machine
+	b.account.tasks.Go(func() {
+		result, err := m.run(script, setupTimeout)
+		if b.enter() != nil {
+			return
+		}
+		defer b.leave()
+		const shownBytes = 1000
+		switch b.setupStatus = "failed"; {
+		case err != nil:
+			b.setupError = err.Error()
+		case !result.Success():
+			tail := result.Stderr.Data[max(0, len(result.Stderr.Data)-shownBytes):]
+			b.setupError = fmt.Sprintf("The script exited with %d. %s", result.Code, tail)
+		default:
+			b.setupStatus = "done"
+		}
+	})
+}
+
+// halt ends the box's machine, if it has one.
+func (b *Box) halt(at time.Time) error {
+	b.stopBilling(at)
+	m := b.machine
+	if m == nil {
+		return nil
+	}
+	for _, r := range m.detached {
+		b.storeLogs(r)
+	}
+	b.machine, b.warmUntil = nil, time.Time{}
+	m.cancel()
+	return m.Halt()
+}
+
+// coolDown gives up the machine of a stopped box.
+func (b *Box) coolDown(at time.Time) {
+	if err := b.halt(at); err != nil {
+		b.failure = "The machine was not cleaned up: " + err.Error()
+	}
+}
+
+func (b *Box) fail(at time.Time, why string) {
+	b.coolDown(at)
+	b.failure, b.deadline, b.stoppedAt = why, time.Time{}, at
+	if s := b.lastStop(); s != nil && !s.ended() {
+		s.Status, s.EndedAt = "superseded", wire.Time(at)
+	}
+	b.setState(wire.Failed, at)
+}
+
+// LoseMachine ends the box's machine without a snapshot, as a hardware fault would.
+func (b *Box) LoseMachine() error {
+	if err := b.enter(); err != nil {
+		return err
+	}
+	defer b.leave()
+	if !b.active.Load() && b.state != wire.Archiving {
+		return fmt.Errorf("%s has no machine to lose: its state is %s", b.id, b.state)
+	}
+	b.fail(b.account.Now(), "The machine was lost.")
+	return nil
+}
+
+// thaw has no failure to report: the next command finds out if the machine is dead.
+func (m *machine) thaw() { _ = m.SignalAll(m.ctx, sandbox.Thaw) }
+
+// usable returns the machine for a command or a file call. Boat holds such a call while the box starts.
+func (b *Box) usable(d wire.Dialect) (*machine, error) {
+	giveUp := b.account.Now().Add(wire.Pick(d, startingHold, 0))
+	for {
+		if err := b.enter(); err != nil {
+			return nil, err
+		}
+		m, err := b.machine, b.refuseUse(d)
+		hold := b.state.Starting() && b.account.Now().Before(giveUp)
+		if err == nil {
+			b.state = wire.Idle
+		}
+		b.leave()
+		if !hold {
+			return m, err
+		}
+		if err := b.account.Sleep(pollInterval); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (b *Box) refuseUse(d wire.Dialect) error {
+	retryable := wire.Details{Retryable: new(true)}
+	starting := wire.Conflict(d.Code("starting"), "It is still starting.").With(retryable)
+	switch {
+	case b.state == wire.Cancelled:
+		return wire.NotFound()
+	case b.state.Starting():
+		return starting
+	case b.state == wire.Failed && d == wire.Boat:
+		return wire.Conflict("sandbox_not_ready", "Its state is error. Resume it.").With(wire.Details{State: b.state, Retryable: new(false)})
+	case !b.state.Up():
+		return notRunning(http.StatusConflict)
+	}
+	// Ready is not yet usable, and the service has three ways of saying so.
+	switch left := b.machine.usableAt.Sub(b.account.Now()); {
+	case left <= 0:
+		return nil
+	case !b.machine.restored:
+		return starting
+	case left > b.account.timing.restore/2:
+		return wire.Errorf(http.StatusBadGateway, d.Code("direct_failed"), "%s", d.Code("restoring")).With(retryable)
+	}
+	return wire.Conflict(d.Code("restoring"), "Its disk is still being restored.").With(retryable)
+}
+
+func notRunning(status int) error {
+	return wire.Errorf(status, "machine_not_running", "The machine is not running.")
+}
+
+// direct words a failure of a call to the guest: 400 if the guest refused, 502 if the call broke off.
+func direct(d wire.Dialect, err error) error {
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*sandbox.Error](err); ok {
+		return wire.Invalid(d.Code("direct_failed"), "%v", refusal)
+	}
+	return wire.Errorf(http.StatusBadGateway, d.Code("direct_failed"), "The call to the machine broke off: %v", err)
+}

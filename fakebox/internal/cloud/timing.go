@@ -1,0 +1,44 @@
+package cloud
+
+import "time"
+
+// Timing is how long the service takes over things. Its zero value is instant.
+type Timing struct {
+	accept        time.Duration // a repeat of a create finds the first unfinished
+	create        time.Duration // to ready
+	fork          time.Duration
+	createFrom    time.Duration
+	resume        time.Duration
+	warmUp        time.Duration // from ready to usable, on an empty disk
+	restore       time.Duration // the same, on a disk from a snapshot
+	firstSnapshot time.Duration // from ready
+	stop          time.Duration
+	save          time.Duration // from a running box
+	saveStopped   time.Duration
+	desktop       time.Duration
+	deletion      time.Duration
+}
+
+// Realistic returns delays from within the ranges that users of the service report.
+func Realistic() Timing {
+	return Timing{
+		accept: 500 * time.Millisecond, create: time.Second, fork: 3 * time.Second, createFrom: 9 * time.Second,
+		resume: 8 * time.Second, warmUp: 1500 * time.Millisecond, restore: 6 * time.Second,
+		firstSnapshot: 4 * time.Second, stop: 5 * time.Second, save: 11 * time.Second, saveStopped: time.Second,
+		desktop: 3 * time.Second, deletion: 6 * time.Hour,
+	}
+}
+
+// The service's fixed periods.
+const (
+	snapshotInterval = time.Minute
+	snapshotLifetime = day
+	stopRetry        = time.Minute
+	stopForcedAfter  = 3 * day
+	warmFor          = 10 * time.Minute
+	stoppedDiskKept  = 14 * day
+	failedDiskKept   = 3 * day
+	startingHold     = time.Minute
+	keyLifetime      = day
+	streamLinkLife   = 10 * time.Minute
+)
