@@ -57,8 +57,7 @@ func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, s
 	}
 	pattern, mode := q.Pattern, "F"
 	if q.Regex {
-		// The prefix lets $ match before the CR of a CRLF line.
-		pattern, mode = "(*ANYCRLF)"+pattern, "P"
+		pattern, mode = endBeforeCR(pattern), "P"
 	}
 	if q.IgnoreCase {
 		mode += "i"
@@ -82,6 +81,17 @@ func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, s
 	found.GaveUp = !found.Truncated && (slices.Contains(line, timedOut) || strings.Contains(answer.Stderr, "PCRE"))
 	found.Redacted = string(raw) != string(masked)
 	return found, nil
+}
+
+// endBeforeCR lets $ match at the end of a CRLF line too. It passes over quoted text, escapes and sets.
+func endBeforeCR(pattern string) string {
+	tokens := regexp.MustCompile(`\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\$`)
+	return tokens.ReplaceAllStringFunc(pattern, func(token string) string {
+		if token == "$" {
+			return `(?=\r?$)`
+		}
+		return token
+	})
 }
 
 type grepLine struct {

@@ -24,8 +24,8 @@ const watchTime = 1500 * time.Millisecond
 // restored such a write can land where commands do not see it, so a script watches for it at the same time, at no
 // extra round trip. If it does not show up, it is written again through the shell.
 func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (verified bool, err error) {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	type sighting struct {
 		visible bool
 		err     error
@@ -34,16 +34,22 @@ func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (v
 	go func() {
 		visible, err := isVisible(ctx, shell, path, content, watchTime)
 		if guest.Refused(err, string(Special)) {
-			stop(aboutPath(err, path)) // the API would hang on a FIFO
+			stop() // the API would hang on a FIFO
 		}
-		watched <- sighting{visible, err}
+		watched <- sighting{visible, aboutPath(err, path)}
 	}()
 
 	if err := shell.API.WriteFile(ctx, shell.BoxID, string(path), content); err != nil {
-		if special, ok := errors.AsType[*PathError](context.Cause(ctx)); ok {
-			return false, special
+		if problem := errnoProblem(err); problem != "" {
+			return false, &PathError{Path: path, Problem: problem}
 		}
-		return false, explainWrite(err, path)
+		// The script knows why a path is no good better than the API says it.
+		if ctx.Err() != nil || isBadRequest(err) {
+			if pathErr, ok := errors.AsType[*PathError]((<-watched).err); ok {
+				return false, pathErr
+			}
+		}
+		return false, err
 	}
 	seen := <-watched
 	if !seen.visible && seen.err == nil {
@@ -63,18 +69,19 @@ func isVisible(ctx context.Context, shell guest.Shell, path Path, content []byte
 	return answer.Line("visible") != nil, err
 }
 
-// explainWrite reads the errno that the file API puts at the start of its message.
-func explainWrite(err error, path Path) error {
+func isBadRequest(err error) bool {
 	apiErr, ok := errors.AsType[*boxclient.Error](err)
-	if !ok || apiErr.Status != http.StatusBadRequest || apiErr.Uncertain {
-		return err
+	return ok && apiErr.Status == http.StatusBadRequest && !apiErr.Uncertain
+}
+
+// errnoProblem reads the errno that the file API puts at the start of its message.
+func errnoProblem(err error) Problem {
+	apiErr, _ := errors.AsType[*boxclient.Error](err)
+	if !isBadRequest(err) {
+		return ""
 	}
-	for prefix, problem := range map[string]Problem{
+	errno, _, _ := strings.Cut(apiErr.Message, ":")
+	return map[string]Problem{
 		"EISDIR": Directory, "ENOTDIR": NotADirectory, "EEXIST": NotADirectory, "EACCES": Denied, "EPERM": Denied, "ENOSPC": WriteFailed,
-	} {
-		if strings.HasPrefix(apiErr.Message, prefix) {
-			return &PathError{Path: path, Problem: problem}
-		}
-	}
-	return err
+	}[errno]
 }

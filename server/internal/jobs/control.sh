@@ -20,8 +20,9 @@ claim() {
 }
 
 # write_status STATUS EXIT_CODE: in place and at a fixed width, so that it needs no new space on a full disk.
+# It goes through descriptor 3 because "declare -f", which copies it to the supervisor, drops the 1 from "1<>".
 write_status() {
-  printf '%-63s\n' "$1 $2 $EPOCHREALTIME" 1<>"$dir/status"
+  printf '%-63s\n' "$1 $2 $EPOCHREALTIME" 3<>"$dir/status" >&3
 }
 
 # Sets members to the job's live processes: its session, whatever carries its mark, and all their descendants.

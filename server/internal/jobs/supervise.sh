@@ -7,7 +7,7 @@ declare kind kill_after
 
 # relay LOG: output goes through a pipe, because "echo >/dev/stderr" would truncate a log that was handed over as a file.
 relay() {
-  exec >/dev/null 3>&- 4>&- 9<&-
+  exec >/dev/null 3>&- 4>&- 5>&- 9<&-
   cat >>"$1" || {
     # The disk is full. Keep reading, so that the command does not die of a broken pipe.
     : >"$dir/incomplete"
@@ -68,9 +68,9 @@ prune() {
 supervise() {
   local out err code outcome=failed
   exec 7<> <(:)
-  exec 3> >(relay "$dir/stdout.log" 5>&-)
+  exec 3> >(relay "$dir/stdout.log")
   out=$!
-  exec 4> >(relay "$dir/stderr.log" 5>&-)
+  exec 4> >(relay "$dir/stderr.log")
   err=$!
   if ((kill_after > 0)); then
     exec 6<> <(:)

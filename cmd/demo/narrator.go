@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// narrator makes calls and prints them. After the first that goes wrong it does nothing more, and keeps that error.
+type narrator struct {
+	session *mcp.ClientSession
+	out     io.Writer
+	calls   int
+	err     error
+}
+
+// arguments has every argument that the story uses.
+type arguments struct {
+	BoxID       string `json:"box_id,omitempty"`
+	JobID       string `json:"job_id,omitempty"`
+	Name        string `json:"name,omitempty"`
+	Size        string `json:"size,omitempty"`
+	TTLSeconds  int    `json:"ttl_seconds,omitempty"`
+	Command     string `json:"command,omitempty"`
+	Cwd         string `json:"cwd,omitempty"`
+	Path        string `json:"path,omitempty"`
+	Content     string `json:"content,omitempty"`
+	Pattern     string `json:"pattern,omitempty"`
+	StartLine   int    `json:"start_line,omitempty"`
+	EndLine     int    `json:"end_line,omitempty"`
+	Edits       []edit `json:"edits,omitempty"`
+	Port        int    `json:"port,omitempty"`
+	WaitSeconds int    `json:"wait_seconds,omitempty"`
+}
+
+type edit struct {
+	Path    string `json:"path"`
+	OldText string `json:"old_text"`
+	NewText string `json:"new_text"`
+}
+
+// reply has the fields of a result that later calls need.
+type reply struct {
+	Box struct {
+		ID string `json:"id"`
+	} `json:"box"`
+	JobID  string `json:"job_id"`
+	Stdout string `json:"stdout"`
+	URL    string `json:"url"`
+}
+
+func (n *narrator) say(format string, args ...any) {
+	if n.err == nil {
+		fmt.Fprintf(n.out, "\n"+format+"\n", args...)
+	}
+}
+
+// call fails the story unless the tool succeeds and its text has everything in want.
+func (n *narrator) call(ctx context.Context, tool string, args arguments, want ...string) (r reply) {
+	if n.err != nil {
+		return r
+	}
+	n.calls++
+	n.say("→ %s %s", tool, brief(args))
+	result, err := n.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+	if err != nil {
+		n.err = fmt.Errorf("%s: %w", tool, err)
+		return r
+	}
+	var text string
+	if content, ok := result.Content[0].(*mcp.TextContent); ok {
+		text = content.Text
+	}
+	n.show(tool, text, want...)
+	if result.IsError {
+		n.err = fmt.Errorf("%s failed", tool)
+	}
+	if structured, err := json.Marshal(result.StructuredContent); err != nil || json.Unmarshal(structured, &r) != nil {
+		n.err = fmt.Errorf("%s gave a result that does not decode", tool)
+	}
+	return r
+}
+
+func (n *narrator) show(source, text string, want ...string) {
+	for line := range strings.Lines(text) {
+		fmt.Fprintln(n.out, "    "+strings.TrimSuffix(line, "\n"))
+	}
+	for _, part := range want {
+		if !strings.Contains(text, part) {
+			n.err = fmt.Errorf("%s did not give %q", source, part)
+		}
+	}
+}
+
+func brief(args arguments) string {
+	const width = 150
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(args); err != nil {
+		return err.Error()
+	}
+	line := []rune(strings.TrimSpace(text.String()))
+	if len(line) > width {
+		line = append(line[:width], '…')
+	}
+	return string(line)
+}

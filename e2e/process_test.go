@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+const (
+	apiKey    = "box_e2e_0123456789abcdef0123456789"
+	httpToken = "token-e2e-fedcba9876543210"
+	// deadAPI is a loopback address where nothing listens, for tests that need no API.
+	deadAPI = "http://127.0.0.1:1/api/v1"
+	// patience only ends a test that hangs. No test asserts how long something takes.
+	patience = 2 * time.Minute
+)
+
+var (
+	update = flag.Bool("update", false, "rewrite the tool snapshots and docs/tools.md")
+	binDir string
+)
+
+func TestMain(m *testing.M) {
+	os.Exit(func() int {
+		var err error
+		if binDir, err = os.MkdirTemp("", "e2e-bin-"); err == nil {
+			defer os.RemoveAll(binDir)
+			err = goBuild(context.Background(), binDir, "../cmd/...")
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		return m.Run()
+	}())
+}
+
+// goBuild builds with the race detector if the tests have it, so that it watches the server too.
+func goBuild(ctx context.Context, output string, arguments ...string) error {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		arguments = append([]string{"-race"}, arguments...)
+	}
+	if out, err := exec.CommandContext(ctx, "go", append([]string{"build", "-o", output}, arguments...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, out)
+	}
+	return nil
+}
+
+func program(name string) string {
+	if runtime.GOOS == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(binDir, name)
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	data bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.data.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.data.String()
+}
+
+// process is a running server.
+type process struct {
+	cmd    *exec.Cmd
+	stdin  io.WriteCloser
+	stdout io.ReadCloser
+	stderr lockedBuffer
+	exited chan struct{}
+}
+
+// spawn runs a server with only the given settings and a base URL, which keeps every test away from the vendor.
+// At the end of the test it checks the server's log for secrets and races.
+func spawn(tb testing.TB, argv []string, baseURL string, settings ...string) *process {
+	tb.Helper()
+	if !strings.HasPrefix(baseURL, "http://127.0.0.1:") {
+		tb.Fatalf("the base URL %q is not on loopback", baseURL)
+	}
+	p := &process{cmd: exec.CommandContext(context.WithoutCancel(tb.Context()), argv[0], argv[1:]...), exited: make(chan struct{})}
+	p.cmd.Env = append([]string{"BOX_API_BASE_URL=" + baseURL, "GORACE=atexit_sleep_ms=0"}, settings...)
+	// Not StdoutPipe: Wait would close that before its last lines are read.
+	stdout, writer, err := os.Pipe()
+	must(tb, err)
+	defer writer.Close()
+	p.stdout, p.cmd.Stdout, p.cmd.Stderr = stdout, writer, &p.stderr
+	p.stdin, err = p.cmd.StdinPipe()
+	must(tb, err)
+	must(tb, p.cmd.Start())
+	go func() {
+		defer close(p.exited)
+		_ = p.cmd.Wait() // exitCode reports it
+	}()
+	tb.Cleanup(func() {
+		p.kill()
+		stdout.Close()
+		log := p.stderr.String()
+		for _, banned := range []string{apiKey, httpToken, "_token=", "DATA RACE"} {
+			if strings.Contains(log, banned) {
+				tb.Errorf("the server's log has %q:\n%s", banned, log)
+			}
+		}
+	})
+	return p
+}
+
+func spawnServer(tb testing.TB, baseURL string, settings ...string) *process {
+	tb.Helper()
+	return spawn(tb, []string{program("chatgpt-box-mcp")}, baseURL, settings...)
+}
+
+// spawnHTTP returns once the server listens, with its URL.
+func spawnHTTP(tb testing.TB, baseURL string, settings ...string) (*process, string) {
+	tb.Helper()
+	p := spawnServer(tb, baseURL, append([]string{"MCP_TRANSPORT=http", "MCP_PORT=0"}, settings...)...)
+	var port []string
+	eventually(tb, "the server listens", func() bool {
+		port = regexp.MustCompile(`address=\S+:(\d+) `).FindStringSubmatch(p.stderr.String())
+		return port != nil
+	})
+	return p, "http://127.0.0.1:" + port[1]
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill() // it may have ended already
+	<-p.exited
+}
+
+func (p *process) exitCode(tb testing.TB) int {
+	tb.Helper()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+		tb.Fatal("the server did not exit")
+	}
+	return p.cmd.ProcessState.ExitCode()
+}

@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+)
+
+// killAtStep is a login profile. The next launcher is traced, and killed before the step of its script that
+// ~/step names. A resend runs undisturbed.
+const killAtStep = `
+if [[ -s ~/step && $BASH_EXECUTION_STRING == *install_job* ]]; then
+  step=$(<~/step); : >~/step
+  exec() {
+    builtin exec bash -pc 'set -T; trap "((BASHPID == $$ && ++steps == '$step')) && echo >~/killed && kill -KILL $$" DEBUG
+'"$3" "${@:4}"
+  }
+fi`
+
+func TestLauncherKilledAtEachStep(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.write(".bash_profile", killAtStep)
+	api := s.api()
+	step := 1
+	for ; ; step++ {
+		must(t, api.WriteFile(t.Context(), s.boxID, "step", fmt.Append(nil, step)))
+		r := s.exec("echo x >>count; echo ran")
+		equal(t, fmt.Sprint("killed at step ", step), []any{r.Status, r.Stdout, r.Replayed}, []any{"succeeded", "ran\n", false})
+		if killed, _ := api.ReadFile(t.Context(), s.boxID, "killed"); len(killed) == 0 {
+			break
+		}
+		must(t, api.WriteFile(t.Context(), s.boxID, "killed", nil))
+	}
+	t.Logf("the launcher was killed at each of %d steps", step-1)
+	if step < 50 {
+		t.Errorf("the launcher was killed at only %d steps", step-1)
+	}
+	equal(t, "runs", strings.Count(s.read("count"), "x"), step)
+}
+
+func TestLaunchThatArrivesLate(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.restart("BOX_MCP_CALL_BUDGET=1s")
+	launch := func(file string) (id, key string) {
+		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 3 * time.Second})
+		text := s.fails("box_execute_command", args{"command": "echo x >>" + file}, "may have started", "box_job_status")
+		found := regexp.MustCompile(`(job_[0-9a-f]{32}).*request_key "([^"]+)"`).FindStringSubmatch(text)
+		return found[1], found[2]
+	}
+	awaitArrival := func() {
+		eventually(t, "every request has been carried out", func() bool {
+			for _, r := range s.fake.Requests() {
+				if r.End.IsZero() {
+					return false
+				}
+			}
+			return true
+		})
+	}
+
+	blocked, _ := launch("blocked")
+	s.fails("box_job_status", args{"job_id": blocked}, "two minutes", "box_job_cancel")
+	contains(t, s.ok("box_job_cancel", args{"job_id": blocked}).Note, "now blocked")
+	awaitArrival()
+
+	repeated, key := launch("repeated")
+	s.restart()
+	equal(t, "the repeat's job", s.ok("box_execute_command", args{"command": "echo x >>repeated", "request_key": key}).JobID, repeated)
+	awaitArrival()
+	equal(t, "what ran", s.sh("grep -s '' blocked repeated || true"), "repeated:x\n")
+}
+
+func TestServerKilledInMidCall(t *testing.T) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
+		command := args{"command": "echo x >>count; until [[ -e go ]]; do sleep 0.01; done; echo ran", "request_key": "k"}
+		doomed := s.newBox().on(s.boxID)
+		died := make(chan error)
+		go func() {
+			_, err := doomed.try("box_execute_command", command)
+			died <- err
+		}()
+		s.until("[[ -e count ]]")
+		s.restart()
+		if <-died == nil {
+			t.Fatal("the call outlived its server")
+		}
+		s.write("go", "")
+		r := s.ok("box_execute_command", command)
+		equal(t, "run", []any{r.Stdout, r.Replayed, s.read("count")}, []any{"ran\n", true, "x\n"})
+	})
+}
+
+func TestFullDisk(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{Options: fakebox.Options{Sandbox: fakebox.SandboxNamespaces, DiskBytes: 1 << 20}})
+	s.write("kept", "one\n")
+	filled := s.exec("cat /dev/zero >big; seq 50000; exit 3")
+	equal(t, "the job that filled it", []any{filled.Status, filled.ExitCode}, []any{"failed", new(3)})
+	contains(t, filled.Note, "some output was not stored")
+
+	s.fails("box_job_start", args{"command": "rm big"}, "disk is full", "Nothing was changed")
+	s.fails("box_execute_command", args{"command": "rm big", "request_key": "k"}, "disk is full", "no request_key")
+	s.fails("box_edit_files", edits(replace("kept", "one", "two")), "disk is full", "Nothing was changed")
+	equal(t, "read", s.read("kept"), "one\n")
+
+	plain := s.exec("ls; echo warn >&2; exit 2")
+	equal(t, "a plain command", []any{plain.JobID, plain.Stdout, plain.Stderr, plain.ExitCode}, []any{"", "big\nkept\n", "warn\n", new(2)})
+	slow := s.ok("box_execute_command", args{"command": "echo a; sleep 300", "timeout_seconds": 1})
+	equal(t, "a slow plain command", []string{slow.Status, slow.Stdout}, []string{"timed_out", "a\n"})
+
+	before := s.requests("command")
+	s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "command", Skip: 1})
+	s.fails("box_execute_command", args{"command": "rm big"}, "may have run")
+	equal(t, "requests: a launch, and one plain command", s.requests("command")-before, 2)
+	contains(t, s.exec("true").JobID, "job_")
+}
+
+func TestPruning(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	kept := s.ok("box_job_start", args{"command": "true", "wait_seconds": 30}).JobID
+	slow := s.ok("box_execute_command", args{"command": "until [[ -e go ]]; do sleep 0.2; done", "timeout_seconds": 1}).JobID
+	oldest := s.exec("true").JobID
+	for range 26 {
+		s.parallel(8, "box_execute_command", func(int) args { return args{"command": "true"} })
+	}
+	s.write("go", "")
+	equal(t, "the command that ended last", s.ok("box_job_status", args{"job_id": slow, "wait_seconds": 30}).Status, "succeeded")
+	eventually(t, "200 commands and the job are left", func() bool {
+		return len(s.ok("box_list_files", args{"path": jobsDir, "depth": 1, "limit": 1000}).Entries) == 201
+	})
+	s.ok("box_job_status", args{"job_id": slow})
+	s.ok("box_job_status", args{"job_id": kept})
+	s.fails("box_job_status", args{"job_id": oldest}, "pruned")
+}
+
+func TestDamagedAndForeignJobDirectories(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	for i, c := range []struct{ damage, status, complaint string }{
+		{damage: "rm *; echo 123 >pid", complaint: "another program"},
+		{damage: `cd ..; rm -r "$OLDPWD"; echo x >"$OLDPWD"`, complaint: "another program"},
+		{damage: "echo 2 >format", complaint: "upgrade the server"},
+		{damage: "head -c 999 /dev/urandom >status", status: "lost"},
+		{damage: ": >status; : >pid", status: "lost"},
+		{damage: `echo 'x[$(touch ~/owned)] x[$(touch ~/owned)] a b c' | tee pid >status`, status: "lost"},
+		{damage: "rm pid stdout.log stderr.log; mkfifo pid stdout.log; mkdir stderr.log", status: "succeeded"},
+	} {
+		t.Run(c.damage, func(t *testing.T) {
+			s := s.in(t)
+			count := fmt.Sprint("count", i)
+			command := args{"command": "echo x | tee -a " + count, "request_key": count}
+			id := s.ok("box_execute_command", command).JobID
+			s.sh("cd " + jobsDir + id + "; " + c.damage)
+			for tool, given := range map[string]args{"box_job_status": {"job_id": id}, "box_job_cancel": {"job_id": id}, "box_execute_command": command} {
+				if c.complaint != "" {
+					s.fails(tool, given, c.complaint, "left alone")
+				} else {
+					equal(t, tool, s.ok(tool, given).Status, c.status)
+				}
+			}
+			s.ok("box_job_list", nil)
+			equal(t, "runs", s.read(count), "x\n")
+		})
+	}
+	s.sh("[[ ! -e owned ]]")
+	s.fails("box_execute_command", args{"command": "rm -r .chatgpt-box-mcp"}, "the command started", "was deleted")
+	s.sh("true")
+}
+
+// The fixture is what format 1 wrote. It must open in every later release, so never regenerate it.
+func TestStoredFormat1Opens(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	fixture, err := os.ReadFile("testdata/jobs-format-1.sh")
+	must(t, err)
+	_, err = s.api().Run(t.Context(), s.boxID, boxclient.Command{Text: string(fixture)})
+	must(t, err)
+
+	const unfinished = "job_00000000000000000000000000000002"
+	equal(t, "list", s.ok("box_job_list", nil).Jobs, []job{{unfinished, "lost", "sleep 600"}, {someJobID, "failed", "echo out; echo err >&2; exit 3"}})
+	r := s.ok("box_job_logs", args{"job_id": someJobID})
+	equal(t, "run", []any{r.Stdout, r.Stderr, r.ExitCode}, []any{"out\n", "err\n", new(3)})
+	contains(t, r.structured, `"started_at":"2026-12-25T09:00:00Z"`, `"duration_seconds":1.5`)
+
+	// A key finds its run again only while the id and the request's hash are derived as they were.
+	id := strings.TrimSpace(s.sh(fmt.Sprintf(`id=job_$(printf '%s\0k' | sha256sum | cut -c1-32); mv %s%s %[2]s$id; echo $id`, s.boxID, jobsDir, someJobID)))
+	replay := s.ok("box_execute_command", args{"command": "echo out; echo err >&2; exit 3", "request_key": "k"})
+	equal(t, "replay", []any{replay.JobID, replay.Replayed}, []any{id, true})
+	equal(t, "modes", s.sh("stat -c %a "+jobsDir+s.exec("true").JobID), "700\n")
+}

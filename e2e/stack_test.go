@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/fakeboxtest"
+)
+
+// stack is a session with the built server, over stdio, on a fakebox of its own.
+type stack struct {
+	*session
+	fake    *fakebox.Server
+	server  *process
+	options setup
+}
+
+type setup struct {
+	fakebox.Options
+	dialect  boxclient.Dialect
+	settings []string
+}
+
+func start(tb testing.TB, options setup) *stack {
+	tb.Helper()
+	options.APIKey = apiKey
+	options.Timing = cmp.Or(options.Timing, fakebox.Timing(os.Getenv("E2E_TIMING")))
+	options.Plan = cmp.Or(options.Plan, fakebox.Plan(os.Getenv("E2E_PLAN")))
+	s := &stack{fake: fakeboxtest.Start(tb, options.Options), options: options}
+	s.server = spawnServer(tb, s.baseURL(), append([]string{"BOX_API_KEY=" + apiKey}, options.settings...)...)
+	s.attach(connectStdio(tb, s.server))
+	return s
+}
+
+// startBox is start with a box that is ready for commands.
+func startBox(tb testing.TB, options setup) *stack {
+	tb.Helper()
+	s := start(tb, options)
+	s.newBox()
+	return s
+}
+
+// inBothDialects runs a test once in each dialect, in parallel with others.
+func inBothDialects(t *testing.T, options setup, test func(t *testing.T, s *stack)) {
+	t.Helper()
+	t.Parallel()
+	for _, dialect := range []boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox} {
+		t.Run(string(dialect), func(t *testing.T) {
+			t.Parallel()
+			options := options
+			options.dialect = dialect
+			test(t, start(t, options))
+		})
+	}
+}
+
+func (s *stack) legacy() bool { return s.options.dialect == boxclient.DialectBox }
+
+func (s *stack) baseURL() string {
+	if s.legacy() {
+		return s.fake.BoxURL()
+	}
+	return s.fake.BoatURL()
+}
+
+func (s *stack) attach(session *session) {
+	if s.session != nil {
+		session.boxID = s.boxID
+	}
+	s.session = session
+	s.during = s.driveClock
+}
+
+// restart kills the server and connects to a new one with the given settings.
+func (s *stack) restart(settings ...string) {
+	s.tb.Helper()
+	s.server.kill()
+	s.server = spawnServer(s.tb, s.baseURL(), append([]string{"BOX_API_KEY=" + apiKey}, settings...)...)
+	s.attach(connectStdio(s.tb, s.server))
+}
+
+// driveClock takes fakebox through its delays during the calls that wait for one, so that no test sleeps through them.
+func (s *stack) driveClock(tool string) (done func()) {
+	isStart := slices.Contains([]string{"box_create", "box_fork", "box_resume"}, tool)
+	if isStart && s.options.Plan == fakebox.PlanTrial {
+		s.fake.Advance(13 * time.Second) // five starts a minute
+	}
+	waits := isStart || slices.Contains([]string{"box_stop", "box_get", "box_open_desktop", "box_snapshot_save"}, tool)
+	if s.options.Timing != fakebox.TimingRealistic || !waits {
+		return func() {}
+	}
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		// At most two minutes a call, which keeps auto-stop far away.
+		for range 60 {
+			select {
+			case <-stop:
+				return
+			case <-time.After(10 * time.Millisecond):
+				s.fake.Advance(2 * time.Second)
+			}
+		}
+	}()
+	return func() {
+		close(stop)
+		<-stopped
+	}
+}
+
+// awaitSnapshot moves the clock past the next periodic snapshot.
+func (s *stack) awaitSnapshot() { s.fake.Advance(90 * time.Second) }
+
+func (s *stack) inject(faults ...fakebox.Fault) {
+	s.tb.Helper()
+	for _, fault := range faults {
+		must(s.tb, s.fake.Inject(fault))
+	}
+}
+
+// requests counts the API requests so far on one route.
+func (s *stack) requests(route string) int {
+	return len(slices.DeleteFunc(s.fake.Requests(), func(r fakebox.Request) bool { return r.Route != route }))
+}
+
+// api bypasses the server.
+func (s *stack) api() *boxclient.Client {
+	s.tb.Helper()
+	api, err := boxclient.New(boxclient.Config{APIKey: apiKey, BaseURL: s.baseURL()})
+	must(s.tb, err)
+	s.tb.Cleanup(api.Close)
+	return api
+}
+
+// beyondTrial is for a test that cannot fit the trial's limits, and so runs on a paid plan even under E2E_PLAN=trial.
+func beyondTrial(settings ...string) setup {
+	return setup{Options: fakebox.Options{Plan: fakebox.PlanUnlimited}, settings: settings}
+}
+
+func skipOutsideCI(tb testing.TB, why string) {
+	tb.Helper()
+	if os.Getenv("CI") != "" {
+		tb.Fatal(why)
+	}
+	tb.Skip(why)
+}
+
+// freePort is free on the host too, whose ports a box shares under landlock.
+func freePort(tb testing.TB) int {
+	tb.Helper()
+	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	must(tb, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// worldReadableDir is unlike TempDir in that a guest who is another user can pass through it.
+func worldReadableDir(tb testing.TB, prefix string) string {
+	tb.Helper()
+	dir, err := os.MkdirTemp("", prefix) //nolint:usetesting // see above
+	must(tb, err)
+	tb.Cleanup(func() { os.RemoveAll(dir) })
+	must(tb, os.Chmod(dir, 0o755))
+	return dir
+}
