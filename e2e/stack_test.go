@@ -19,6 +19,7 @@ type stack struct {
 	fake    *fakebox.Server
 	server  *process
 	options setup
+	direct  *boxclient.Client
 }
 
 type setup struct {
@@ -33,6 +34,10 @@ func start(tb testing.TB, options setup) *stack {
 	options.Timing = cmp.Or(options.Timing, fakebox.Timing(os.Getenv("E2E_TIMING")))
 	options.Plan = cmp.Or(options.Plan, fakebox.Plan(os.Getenv("E2E_PLAN")))
 	s := &stack{fake: fakeboxtest.Start(tb, options.Options), options: options}
+	var err error
+	s.direct, err = boxclient.New(boxclient.Config{APIKey: apiKey, BaseURL: s.baseURL()})
+	must(tb, err)
+	tb.Cleanup(s.direct.Close)
 	s.server = spawnServer(tb, s.baseURL(), append([]string{"BOX_API_KEY=" + apiKey}, options.settings...)...)
 	s.attach(connectStdio(tb, s.server))
 	return s
@@ -130,13 +135,7 @@ func (s *stack) requests(route string) int {
 }
 
 // api bypasses the server.
-func (s *stack) api() *boxclient.Client {
-	s.tb.Helper()
-	api, err := boxclient.New(boxclient.Config{APIKey: apiKey, BaseURL: s.baseURL()})
-	must(s.tb, err)
-	s.tb.Cleanup(api.Close)
-	return api
-}
+func (s *stack) api() *boxclient.Client { return s.direct }
 
 // beyondTrial is for a test that cannot fit the trial's limits, and so runs on a paid plan even under E2E_PLAN=trial.
 func beyondTrial(settings ...string) setup {

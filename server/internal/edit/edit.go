@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 const (
@@ -44,21 +46,23 @@ func Apply(content string, e Edit) (string, int, error) {
 	if len(view.crlf) > 0 {
 		replacement = strings.ReplaceAll(replacement, "\r\n", "\n")
 	}
-	// The lines that old and new share are not rewritten, so in a file with mixed endings each keeps its own.
-	head, tail := CommonEnds(e.Old, replacement)
-	replacement = replacement[head : len(replacement)-tail]
-	withCRLF := strings.ReplaceAll(replacement, "\n", "\r\n")
+	// Only what differs is rewritten, so in a file with mixed endings the lines that stay keep their own.
+	changes := []udiff.Edit{{End: len(e.Old), New: replacement}}
+	if len(view.crlf) > 0 && len(view.crlf) < len(view.newlines) {
+		changes = udiff.Strings(e.Old, replacement)
+	}
 
 	var result strings.Builder
 	done := 0
 	for _, start := range starts {
-		result.WriteString(content[done:view.rawOffset(start+head)])
-		if withCRLF != replacement && view.endsWithCRLF(start+head) {
-			result.WriteString(withCRLF)
-		} else {
-			result.WriteString(replacement)
+		for _, change := range changes {
+			result.WriteString(content[done:view.rawOffset(start+change.Start)])
+			if view.endsWithCRLF(start + change.Start) {
+				change.New = strings.ReplaceAll(change.New, "\n", "\r\n")
+			}
+			result.WriteString(change.New)
+			done = view.rawOffset(start + change.End)
 		}
-		done = view.rawOffset(start + len(e.Old) - tail)
 	}
 	result.WriteString(content[done:])
 	return result.String(), len(starts), nil
@@ -132,16 +136,4 @@ func ambiguous(text string, starts []int) error {
 	}
 	return errors.New("old_text matches in several places, at lines " + strings.Join(lines, ", ") +
 		". Add the text around the one that you mean, or set replace_all")
-}
-
-// CommonEnds returns how many bytes a and b share at their start, and how many more at their end.
-func CommonEnds[T string | []byte](a, b T) (head, tail int) {
-	shorter := min(len(a), len(b))
-	for head < shorter && a[head] == b[head] {
-		head++
-	}
-	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
-		tail++
-	}
-	return head, tail
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 )
 
@@ -84,7 +83,7 @@ func Commit(ctx context.Context, shell guest.Shell, changes []Change) error {
 		} else if !change.Exists {
 			old = "absent"
 		}
-		head, tail := edit.CommonEnds(change.Content, change.New)
+		head, tail := commonEnds(change.Content, change.New)
 		inserted := change.New[head : len(change.New)-tail]
 		manifest = fmt.Appendf(manifest, "%s\x00%s\x00%s\x00%d\x00%d\x00%d\x00%d\x00",
 			change.Path, old, guest.Hash(change.New), head, tail, len(data), len(inserted))
@@ -107,4 +106,16 @@ func Commit(ctx context.Context, shell guest.Shell, changes []Change) error {
 		partial.Changed = append(partial.Changed, paths[line.Int(0)%int64(len(paths))])
 	}
 	return partial
+}
+
+// commonEnds returns how many bytes a and b share at their start, and how many more at their end.
+func commonEnds(a, b []byte) (head, tail int) {
+	shorter := min(len(a), len(b))
+	for head < shorter && a[head] == b[head] {
+		head++
+	}
+	for head+tail < shorter && a[len(a)-1-tail] == b[len(b)-1-tail] {
+		tail++
+	}
+	return head, tail
 }

@@ -1,0 +1,158 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// definition is a tool as it is on the wire.
+type definition struct {
+	Name, Title, Description string
+	InputSchema              *jsonschema.Schema
+	OutputSchema             *jsonschema.Schema
+	Annotations              struct{ ReadOnlyHint, DestructiveHint, OpenWorldHint *bool }
+	Meta                     map[string]string `json:"_meta"`
+
+	raw json.RawMessage
+}
+
+func listDefinitions(t *testing.T, settings ...string) []definition {
+	t.Helper()
+	var list struct{ Tools []json.RawMessage }
+	must(t, json.Unmarshal(newWire(t, spawnServer(t, deadAPI, settings...)).ask(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`).Result, &list))
+	definitions := make([]definition, len(list.Tools))
+	for i, raw := range list.Tools {
+		definitions[i] = convert[definition](t, raw)
+		definitions[i].raw = raw
+	}
+	return definitions
+}
+
+// golden compares a generated file with the one that is committed.
+func golden(t *testing.T, path, content string) {
+	t.Helper()
+	if *update {
+		must(t, os.WriteFile(path, []byte(content), 0o644))
+	}
+	committed, err := os.ReadFile(path)
+	must(t, err)
+	equal(t, path+" is stale; run go test ./e2e -run 'Snapshots$|Reference' -update", content, string(committed))
+}
+
+func TestToolSnapshots(t *testing.T) {
+	t.Parallel()
+	var written []string
+	for _, tool := range listDefinitions(t) {
+		var indented bytes.Buffer
+		must(t, json.Indent(&indented, tool.raw, "", "  "))
+		path := filepath.Join("testdata", "tools", tool.Name+".json")
+		golden(t, path, indented.String()+"\n")
+		written = append(written, path)
+	}
+	committed, err := filepath.Glob(filepath.Join("testdata", "tools", "*.json"))
+	must(t, err)
+	slices.Sort(written)
+	equal(t, "a tool is never removed", written, committed)
+}
+
+func TestOriginalCallsStayValid(t *testing.T) {
+	t.Parallel()
+	data, err := os.ReadFile("testdata/original-tools.json")
+	must(t, err)
+	originals := convert[map[string]definition](t, json.RawMessage(data))
+	equal(t, "original tools", len(originals), 15)
+	for _, tool := range listDefinitions(t) {
+		original, ok := originals[tool.Name]
+		if !ok {
+			continue
+		}
+		delete(originals, tool.Name)
+		equal(t, tool.Name+" hints", tool.Annotations, original.Annotations)
+		equal(t, tool.Name+" required", tool.InputSchema.Required, original.InputSchema.Required)
+		equal(t, tool.Name+" additional properties", tool.InputSchema.AdditionalProperties, nil)
+		for name, want := range original.InputSchema.Properties {
+			got := tool.InputSchema.Properties[name]
+			if got != nil {
+				got.Description = ""
+			}
+			equal(t, tool.Name+" "+name, got, want)
+		}
+	}
+	equal(t, "missing tools", slices.Collect(maps.Keys(originals)), nil)
+}
+
+func TestDefinitionsFitChatGPT(t *testing.T) {
+	t.Parallel()
+	size := 0
+	for _, tool := range listDefinitions(t) {
+		input := convert[struct{ InputSchema json.RawMessage }](t, tool.raw).InputSchema
+		size += len(`{"name":"","description":"","inputSchema":},`) + len(tool.Name) + len(tool.Description) + len(input)
+		hints := tool.Annotations
+		if tool.Title == "" || tool.Description == "" || hints.ReadOnlyHint == nil || hints.DestructiveHint == nil || hints.OpenWorldHint == nil {
+			t.Errorf("%s lacks a title, description or hint", tool.Name)
+		}
+		equal(t, tool.Name+" schema types", []string{tool.InputSchema.Type, tool.OutputSchema.Type}, []string{"object", "object"})
+		for _, key := range []string{"openai/toolInvocation/invoking", "openai/toolInvocation/invoked"} {
+			if n := len(tool.Meta[key]); n == 0 || n > 64 {
+				t.Errorf("%s has %d characters of %s", tool.Name, n, key)
+			}
+		}
+	}
+	t.Logf("names, descriptions and input schemas: %d bytes", size)
+	if size >= 18_000 {
+		t.Errorf("the definitions take %d bytes", size)
+	}
+
+	instructions := connectStdio(t, spawnServer(t, deadAPI)).client.InitializeResult().Instructions
+	if opening, _, _ := strings.Cut(instructions, "\n\n"); len(opening) < 100 || len(opening) > 512 || len(instructions) >= 2000 {
+		t.Errorf("the instructions have %d characters, and their opening %d", len(instructions), len(opening))
+	}
+}
+
+func TestWithNoKeyToolsAreListedAndCallsSayHowToSetOne(t *testing.T) {
+	t.Parallel()
+	s := connectStdio(t, spawnServer(t, deadAPI)).on("bx_22222222")
+	everyArgument := args{
+		"path": "a", "content": "", "command": "true", "job_id": someJobID, "pattern": "a", "port": 80, "name": "a", "edits": []edit{replace("a", "", "a")},
+	}
+	equal(t, "tools", len(s.tools), 26)
+	for tool := range s.tools {
+		s.fails(tool, everyArgument, "no API key", "BOX_API_KEY")
+	}
+}
+
+func TestArguments(t *testing.T) {
+	t.Parallel()
+	s := start(t, setup{})
+	s.ok("box_list", args{"limit": json.RawMessage("60.0"), "cursor": nil})
+	contains(t, s.ok("box_list", args{"Limit": 1}).Note, "ignored them: Limit")
+	s.fails("box_list", args{"limit": "60"}, "limit must be a whole number of 1 to 200")
+	s.fails("box_list", args{"limit": 1.5}, "limit must be a whole number")
+	s.fails("box_list", args{"sort": "up"}, "sort must be one of asc, desc")
+	s.fails("box_get", nil, "box_id is required")
+	s.fails("box_create", args{"ttl_seconds": 0}, "1 to 2592000, or null")
+	s.fails("box_create", args{"ttl_seconds": -1}, "1 to 2592000, or null")
+	s.fails("box_create", args{"no_env": "true"}, "true or false")
+	equal(t, "starts", s.fake.Starts(), 0)
+}
+
+func TestChatGPTGetsThePayloadOnce(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	contains(t, s.exec("echo '<a> & \"b\"'").text, "<a> & \"b\"")
+	s.meta = mcp.Meta{"openai/userLocation": "somewhere"}
+	r := s.exec("echo payload")
+	equal(t, "stdout", r.Stdout, "payload\n")
+	lacks(t, r.text, "payload", "\n")
+	contains(t, r.text, "succeeded")
+	lacks(t, s.server.stderr.String(), "somewhere", "payload")
+}

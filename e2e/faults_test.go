@@ -1,0 +1,176 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+)
+
+// passingFaults strike one request. A call must get over them by itself, unless that could do its work twice.
+func passingFaults() map[string]fakebox.Fault {
+	return map[string]fakebox.Fault{
+		"dropped request":     {Kind: fakebox.FaultDropRequest},
+		"lost reply":          {Kind: fakebox.FaultLoseReply},
+		"cut body":            {Kind: fakebox.FaultCutBody},
+		"HTML 502 before":     {Kind: fakebox.FaultProxyHTML},
+		"502 after the work":  {Kind: fakebox.FaultError, Status: http.StatusBadGateway, Code: "sandbox_direct_failed", After: true},
+		"bare 500 after":      {Kind: fakebox.FaultBare500, After: true},
+		"502 that never ran":  {Kind: fakebox.FaultError, Status: http.StatusBadGateway, Code: "sandbox_direct_failed", Message: "sandbox_restoring", Retryable: true},
+		"request rate limits": {Kind: fakebox.FaultError, Status: http.StatusTooManyRequests, Code: "IP_RATE_LIMIT_EXCEEDED"},
+	}
+}
+
+// lastingFaults strike every request from some point on. Only the call's budget can end the first two.
+func lastingFaults() map[string]fakebox.Fault {
+	return map[string]fakebox.Fault{
+		"hangs":             {Kind: fakebox.FaultDelay, Delay: 10 * time.Minute, Count: -1},
+		"trickles":          {Kind: fakebox.FaultTrickle, Delay: 10 * time.Second, Count: -1},
+		"loses every reply": {Kind: fakebox.FaultLoseReply, Count: -1},
+		"stays restoring":   {Kind: fakebox.FaultError, Status: http.StatusConflict, Code: "sandbox_restoring", Count: -1},
+	}
+}
+
+// matrixRow is one tool in one dialect.
+type matrixRow struct {
+	*stack
+	tool    string
+	prepare func(*stack, string) trial
+	trials  int
+}
+
+// TestFaultMatrix strikes each request that each tool makes with each fault, in both dialects.
+func TestFaultMatrix(t *testing.T) {
+	t.Parallel()
+	var cells atomic.Int64
+	var group sync.WaitGroup
+	// Rows mostly wait, so more of them run at once than -parallel would allow.
+	slots := make(chan struct{}, 8)
+	for _, tool := range listDefinitions(t) {
+		prepare := trials()[tool.Name]
+		if prepare == nil {
+			t.Errorf("add %s to trials", tool.Name)
+			continue
+		}
+		for _, dialect := range []boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox} {
+			if tool.Name == "box_download_file" && dialect == boxclient.DialectBox {
+				continue // refused before any request
+			}
+			group.Go(func() {
+				slots <- struct{}{}
+				defer func() { <-slots }()
+				t.Run(tool.Name+"/"+string(dialect), func(t *testing.T) {
+					options := beyondTrial()
+					options.dialect = dialect
+					row := &matrixRow{stack: start(t, options), tool: tool.Name, prepare: prepare}
+					cells.Add(int64(row.run(t)))
+				})
+			})
+		}
+	}
+	group.Wait()
+	t.Logf("%d cells", cells.Load())
+}
+
+func (row *matrixRow) run(t *testing.T) (cells int) {
+	t.Helper()
+	row.boxID = row.ok("box_create", args{"ttl_seconds": nil}).Box.ID
+	hurried := connectStdio(t, spawnServer(t, row.baseURL(), "BOX_API_KEY="+apiKey, "BOX_MCP_CALL_BUDGET=1s")).on(row.boxID)
+	hurried.during = row.during
+
+	// The first three are the write, and the polls or reads on either side of it.
+	requests := min(row.cell(t, "no fault", row.session, nil), 3)
+	for skip := range requests {
+		for name, fault := range passingFaults() {
+			fault.Skip = skip
+			row.cell(t, fmt.Sprint(name, " at request ", skip+1), row.session, &fault)
+			cells++
+		}
+		for name, fault := range lastingFaults() {
+			fault.Skip = skip
+			row.cell(t, fmt.Sprint(name, " from request ", skip+1), hurried, &fault)
+			hurried.ok("box_list", nil)
+			cells++
+		}
+	}
+	row.cell(t, "no fault, after them all", row.session, nil)
+	return cells
+}
+
+// cell makes one call under a fault and judges it. It returns how many requests the call made.
+func (row *matrixRow) cell(t *testing.T, name string, caller *session, fault *fakebox.Fault) int {
+	t.Helper()
+	row.trials++
+	trial := row.prepare(row.stack, fmt.Sprint("trial", row.trials))
+	if fault != nil {
+		row.inject(*fault)
+	}
+	before := len(row.fake.Requests())
+	r := caller.call(row.tool, trial.args)
+	requests := len(row.fake.Requests()) - before
+	row.fake.ClearFaults()
+
+	effects := -1
+	if trial.effects != nil {
+		effects = trial.effects()
+	}
+	// These two are never resent on a guess, and a start that was refused is not resent at all.
+	cautious := row.tool == "box_resume" || row.tool == "box_snapshot_save" ||
+		((row.tool == "box_create" || row.tool == "box_fork") && fault != nil && fault.Kind == fakebox.FaultError && !fault.After)
+	var problem string
+	switch {
+	case effects > 1:
+		problem = fmt.Sprint("it took effect ", effects, " times")
+	case !r.isError && r.Status == "running" && caller != row.session:
+		// On a busy machine the short budget can end the wait.
+	case !r.isError && (!trial.right(r) || effects == 0):
+		problem = "it reported a success that is wrong"
+	case !r.isError:
+	case fault == nil || (fault.Count == 0 && !cautious):
+		problem = "it should have succeeded"
+	case effects == 1 && strings.Contains(r.text, "Nothing was changed"):
+		problem = "it took effect, and said that it had not"
+	case !regexp.MustCompile(`(Call|Read|Try|Use|check|repeat) `).MatchString(r.text):
+		problem = "it does not say what to do next"
+	}
+	if problem != "" {
+		t.Errorf("%s: %s:\n%s", name, problem, r.text)
+	}
+	if trial.tidy != nil {
+		trial.tidy()
+	}
+	row.ok("box_get", nil)
+	return requests
+}
+
+func TestLostCreateDuringARestoreGivesOneUsableBox(t *testing.T) {
+	options := beyondTrial()
+	options.Timing = fakebox.TimingRealistic
+	inBothDialects(t, options, func(t *testing.T, s *stack) {
+		s.newBox().write("data", "restored")
+		s.ok("box_snapshot_save", args{"name": "base"})
+		s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "create"})
+		r := s.ok("box_create", args{"from_snapshot": "base"})
+		equal(t, "usable", r.Usable, true)
+		equal(t, "data", s.on(r.Box.ID).read("data"), "restored")
+		equal(t, "boxes and starts", []int{len(s.ok("box_list", nil).Boxes), s.fake.Starts()}, []int{2, 2})
+	})
+}
+
+func TestUnknownCreateOffersAKeyThatFindsItsBox(t *testing.T) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
+		s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "create", Count: -1})
+		text := s.fails("box_create", nil, "may have been started")
+		s.fake.ClearFaults()
+		key := regexp.MustCompile(`request_key "([^"]+)"`).FindStringSubmatch(text)[1]
+		equal(t, "usable", s.ok("box_create", args{"request_key": key}).Usable, true)
+		equal(t, "boxes", len(s.ok("box_list", nil).Boxes), 1)
+	})
+}

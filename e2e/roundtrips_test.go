@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+)
+
+// inSequence returns the length of the longest chain of requests in which each began after the last had ended.
+func inSequence(requests []fakebox.Request) int {
+	requests = slices.DeleteFunc(requests, func(r fakebox.Request) bool { return r.End.IsZero() })
+	slices.SortFunc(requests, func(a, b fakebox.Request) int { return a.End.Compare(b.End) })
+	var chain int
+	var end time.Time
+	for _, r := range requests {
+		if r.Start.After(end) {
+			chain, end = chain+1, r.End
+		}
+	}
+	return chain
+}
+
+// wantRoundTrips slows each request so that those sent together overlap. A busy machine can only pull them apart and
+// lengthen the chain, so the count that matters is the least of a few tries.
+func wantRoundTrips(t *testing.T, s *stack, want int, tool string, prepare func(try int) args) {
+	t.Helper()
+	got := 0
+	for try := range 4 {
+		given := prepare(try)
+		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Delay: 50 * time.Millisecond << try, Count: -1})
+		before := len(s.fake.Requests())
+		s.ok(tool, given)
+		s.fake.ClearFaults()
+		if got = inSequence(s.fake.Requests()[before:]); got <= want {
+			break
+		}
+	}
+	equal(t, tool+": round trips in sequence", got, want)
+}
+
+func TestRoundTrips(t *testing.T) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
+		s.newBox()
+		for _, tool := range []string{
+			"box_get", "box_list", "box_list_events", "box_account", "box_update", "box_execute_command", "box_job_start", "box_job_status",
+			"box_job_logs", "box_job_list", "box_job_cancel", "box_read_file", "box_write_file", "box_list_files", "box_search_files",
+		} {
+			wantRoundTrips(t, s, 1, tool, func(try int) args { return trials()[tool](s, fmt.Sprint(tool, try)).args })
+		}
+
+		// The job outlasts the look at the auto-stop, which must go beside the wait.
+		wantRoundTrips(t, s, 1, "box_job_status", func(int) args {
+			return args{"job_id": s.ok("box_job_start", args{"command": "sleep 1"}).JobID, "wait_seconds": 30}
+		})
+		wantRoundTrips(t, s, 1, "box_job_start", func(int) args { return args{"command": "sleep 300"} })
+
+		for size, want := range map[int]int{10: 2, 10_000: 3} {
+			wantRoundTrips(t, s, want, "box_edit_files", func(try int) args {
+				list := make([]edit, 50)
+				for i := range list {
+					list[i] = replace(fmt.Sprint("edit/", size, "-", try, "-", i), "", strings.Repeat("x", size))
+				}
+				return edits(list...)
+			})
+		}
+	})
+}
