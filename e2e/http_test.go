@@ -9,10 +9,10 @@ import (
 	"testing"
 )
 
-func send(t *testing.T, method, url string, body io.Reader, headers ...string) (int, string) {
-	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), method, url, body)
-	must(t, err)
+func send(tb testing.TB, method, url string, body io.Reader, headers ...string) (int, string) {
+	tb.Helper()
+	req, err := http.NewRequestWithContext(tb.Context(), method, url, body)
+	must(tb, err)
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Accept", "application/json, text/event-stream")
 	for header := range slices.Chunk(headers, 2) {
@@ -22,10 +22,10 @@ func send(t *testing.T, method, url string, body io.Reader, headers ...string) (
 	}
 	req.Close = true
 	resp, err := http.DefaultClient.Do(req)
-	must(t, err)
+	must(tb, err)
 	defer resp.Body.Close()
 	text, err := io.ReadAll(resp.Body)
-	must(t, err)
+	must(tb, err)
 	return resp.StatusCode, string(text)
 }
 

@@ -62,7 +62,6 @@ func handOverAJob(t *testing.T, first *session, killAndReplace func() *session) 
 }
 
 func workSurvivesAStop(t *testing.T, s *session) {
-	t.Helper()
 	s.newBox().write("notes/today.txt", "héllo <&>\n")
 	equal(t, "cat", s.sh("cat notes/today.txt"), "héllo <&>\n")
 	equal(t, "state", s.ok("box_stop", nil).Box.State, "archived")
@@ -77,7 +76,6 @@ func workSurvivesAStop(t *testing.T, s *session) {
 }
 
 func followAJob(t *testing.T, s *session) {
-	t.Helper()
 	started := s.newBox().ok("box_job_start", args{"command": "echo one; until [[ -e go ]]; do sleep 0.01; done; echo two; echo oops >&2; exit 4"})
 	equal(t, "status", started.Status, "running")
 	equal(t, "exit code", started.ExitCode, nil)
@@ -91,7 +89,6 @@ func followAJob(t *testing.T, s *session) {
 
 // fixAndPreview plays the two requests that the product exists for, and counts what they cost the model.
 func fixAndPreview(t *testing.T, s *session) {
-	t.Helper()
 	var calls, characters int
 	step := func(tool string, given args) reply {
 		t.Helper()

@@ -4,9 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
-	"strings"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -154,12 +155,10 @@ func convert[T any](tb testing.TB, from any) (to T) {
 func (s *session) try(tool string, given args) (reply, error) {
 	s.tb.Helper()
 	arguments := args{}
-	if s.boxID != "" && !strings.Contains("box_list box_create box_account box_snapshot_list ", tool+" ") {
+	if s.boxID != "" && !slices.Contains([]string{"box_list", "box_create", "box_account", "box_snapshot_list"}, tool) {
 		arguments["box_id"] = s.boxID
 	}
-	for name, value := range given {
-		arguments[name] = value
-	}
+	maps.Copy(arguments, given)
 	if s.during != nil {
 		defer s.during(tool)()
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"image"
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -53,6 +54,10 @@ func trials() map[string]func(s *stack, name string) trial {
 				args: args{"name": name}, right: func(r reply) bool { return r.Snapshot.Name == name },
 				effects: func() int {
 					return count(slices.ContainsFunc(s.ok("box_snapshot_list", nil).Snapshots, func(saved snapshot) bool { return saved.Name == name }))
+				},
+				tidy: func() { // the legacy API keeps only ten
+					s.awaitSnapshot()
+					send(s.tb, http.MethodDelete, s.baseURL()+"/named-snapshots/"+name, nil, "Authorization", "Bearer "+apiKey)
 				},
 			}
 		},

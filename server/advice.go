@@ -27,6 +27,10 @@ func (s *Server) diagnoseAPI(box string, err *boxclient.Error) (cause, next stri
 		return box + " does not exist in this account, or was deleted", "Call box_list to see the boxes."
 	case "snapshot_not_found":
 		return "there is no such saved snapshot", "Call box_snapshot_list to see them."
+	case "named_snapshot_limit":
+		return "the account has as many saved snapshots as it may", "Call box_snapshot_list, and ask the user which one to overwrite with replace."
+	case "trial_saved_snapshots_not_allowed":
+		return "a trial account cannot save snapshots", "Call box_fork for a copy, or box_stop to keep the disk."
 	case "snapshot_data_expired":
 		return "the disk of " + box + " was deleted 14 days after it stopped", "Call box_create for a new box."
 	case "trial_auto_stop_required":

@@ -75,7 +75,7 @@ func (s *Server) sendResume(ctx context.Context, stopped boxclient.Box, args res
 	}
 	record, err := s.startWithinCap(ctx, stopped.ID, func() (boxclient.Box, error) {
 		record, err := s.api.Resume(ctx, stopped.ID, options)
-		if apiErr, ok := errors.AsType[*boxclient.Error](err); !ok || !(apiErr.Uncertain || apiErr.Starting()) {
+		if apiErr, ok := errors.AsType[*boxclient.Error](err); !ok || (!apiErr.Uncertain && !apiErr.Starting()) {
 			return record, err
 		}
 		// The answer was lost, or someone else is resuming it. The record shows whether it is on its way up.

@@ -57,7 +57,8 @@ func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (v
 		seen.visible, seen.err = isVisible(ctx, shell, path, content, 0)
 	}
 	if seen.visible || seen.err != nil {
-		return seen.visible, nil //nolint:nilerr // the write succeeded; the key may lack the scope to run commands
+		// The write itself succeeded; the key may only lack the scope to run commands.
+		return seen.visible, nil
 	}
 	err = Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, overwrite: true}})
 	return err == nil, err

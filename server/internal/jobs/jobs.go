@@ -6,6 +6,7 @@ package jobs
 import (
 	"context"
 	_ "embed"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -76,7 +77,7 @@ type View struct {
 func (v View) words(ctx context.Context, before ...guest.Word) func() []guest.Word {
 	until := time.Now().Add(v.Wait)
 	return func() []guest.Word {
-		words := append(before[:len(before):len(before)], guest.Millis(guest.Fit(ctx, time.Until(until))))
+		words := append(slices.Clone(before), guest.Millis(guest.Fit(ctx, time.Until(until))))
 		for _, window := range []output.Window{v.Stdout, v.Stderr} {
 			offset, length, tail := window.Bytes()
 			words = append(words, guest.Int(offset), guest.Int(length), guest.Int(tail))
