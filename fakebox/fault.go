@@ -41,7 +41,8 @@ const (
 	// machine, and a plain resume on Boat within ten minutes gets it back, with
 	// its processes, under 200 and for no start.
 	FaultWarmResume = fault.WarmResume
-	// FaultHiddenWrite accepts a file write that the API can read back, but that commands and snapshots never see.
+	// FaultHiddenWrite accepts a file write that commands and snapshots never see.
+	// The API reads it back for as long as the box has no file at that path.
 	FaultHiddenWrite = fault.HiddenWrite
 	// FaultShortPages cuts a page of a list to PageSize (1) items.
 	FaultShortPages = fault.ShortPages

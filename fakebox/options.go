@@ -54,7 +54,7 @@ const (
 type Network string
 
 const (
-	// NetworkNone, the default, gives each box only a loopback.
+	// NetworkNone gives each box only a loopback. It is the default.
 	NetworkNone Network = "none"
 	// NetworkHost lets boxes use the host's network.
 	NetworkHost Network = "host"
@@ -64,7 +64,7 @@ const (
 type Plan string
 
 const (
-	// PlanUnlimited, the default, rations nothing.
+	// PlanUnlimited rations nothing. It is the default.
 	PlanUnlimited Plan = "unlimited"
 	// PlanTrial applies the limits of the vendor's trial.
 	PlanTrial Plan = "trial"
@@ -76,7 +76,7 @@ const (
 type Timing string
 
 const (
-	// TimingInstant, the default, finishes each change of state before the next request sees it.
+	// TimingInstant finishes each change of state before the next request sees it. It is the default.
 	TimingInstant Timing = "instant"
 	// TimingRealistic adds the service's delays, and a time when a box is ready but not usable.
 	TimingRealistic Timing = "realistic"

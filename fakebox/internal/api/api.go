@@ -23,7 +23,7 @@ import (
 const (
 	// maxBodyBytes holds the largest file even if JSON spends six bytes on each of its own.
 	maxBodyBytes = 32 << 20
-	bodyTimeout  = time.Minute
+	bodyTimeout  = time.Minute // to receive a body, or to send one
 	jsonType     = "application/json;charset=utf-8"
 )
 
@@ -189,7 +189,9 @@ func writeJSON(w http.ResponseWriter, d wire.Dialect, status int, body any) {
 	w.Header().Set("Content-Type", jsonType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(text)))
 	w.WriteHeader(status)
-	_, _ = w.Write(text) // a client that has gone needs no answer
+	// Failures mean that the client has gone or stopped reading, and needs no answer.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(bodyTimeout))
+	_, _ = w.Write(text)
 }
 
 func asRefusal(err error) *wire.Error {

@@ -51,6 +51,7 @@ type Account struct {
 	secret string // signs links
 	opened time.Time
 	offset atomic.Int64
+	frozen atomic.Pointer[time.Time] // stands in for real time, if set
 	tasks  sync.WaitGroup
 	// ctx ends with the account. Work is tied to it and not to a request,
 	// because the service carries on when a client hangs up.
@@ -97,7 +98,16 @@ func (a *Account) Close() error {
 }
 
 // Now is real time plus all that the clock has been advanced.
-func (a *Account) Now() time.Time { return time.Now().Add(time.Duration(a.offset.Load())) }
+func (a *Account) Now() time.Time {
+	now := time.Now()
+	if frozen := a.frozen.Load(); frozen != nil {
+		now = *frozen
+	}
+	return now.Add(time.Duration(a.offset.Load()))
+}
+
+// StopClock takes real time out of the clock, so that a test can look inside a short delay.
+func (a *Account) StopClock() { a.frozen.CompareAndSwap(nil, new(time.Now())) }
 
 // Advance moves the clock forward and does all that falls due.
 func (a *Account) Advance(d time.Duration) {

@@ -3,6 +3,7 @@ package cloud
 import (
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"strconv"
 	"time"
@@ -11,7 +12,11 @@ import (
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/wire"
 )
 
-const logDir = sandbox.APIHome + "/.ascii/processes"
+const (
+	logDir = sandbox.APIHome + "/.ascii/processes"
+	// maxDetached is how many commands a machine tracks before it forgets finished ones, which then read as lost.
+	maxDetached = 1000
+)
 
 // LogPath is where a detached command's stream goes.
 func LogPath(pid int, s Stream) string {
@@ -33,6 +38,9 @@ func (b *Box) Detach(d wire.Dialect, script, dir string) (wire.CommandRecord, er
 		return wire.CommandRecord{}, err
 	}
 	defer b.leave()
+	if len(m.detached) >= maxDetached {
+		maps.DeleteFunc(m.detached, func(_ int, old *record) bool { return old.Status != "running" && !old.kept })
+	}
 	m.detached[r.process.PID] = r
 	b.addRecord(r)
 	b.account.tasks.Go(func() {

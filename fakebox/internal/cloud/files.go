@@ -30,11 +30,11 @@ func (b *Box) Open(d wire.Dialect, path string) (Content, error) {
 	b.mu.Lock()
 	data, hidden := m.hidden[path]
 	b.mu.Unlock()
-	if hidden {
+	f, err := m.Open(m.ctx, path)
+	if hidden && sandbox.IsErrno(err, "ENOENT") {
 		r := bytes.NewReader(data)
 		return Content{io.NewSectionReader(r, 0, r.Size()), io.NopCloser(r)}, nil
 	}
-	f, err := m.Open(m.ctx, path)
 	if err != nil {
 		return Content{}, direct(d, err)
 	}

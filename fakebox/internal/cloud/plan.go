@@ -148,7 +148,7 @@ func (a *Account) admit(d wire.Dialect, n int) error {
 			if a.plan.trial {
 				details.Cause = "trial"
 			}
-			refusal.Wait(next.Sub(a.Now()))
+			refusal = refusal.Wait(next.Sub(a.Now()))
 		}
 		return refusal.With(details)
 	}

@@ -278,7 +278,7 @@ func (b *Box) refuseResume(d wire.Dialect, next settings, plain bool) error {
 	case b.state == wire.Archiving && !plain:
 		refusal = wire.Conflict(d.Code("stopping"), "The stop is still running. Resume once the state is archived.")
 		if d == wire.Boat {
-			refusal.Wait(time.Second).With(wire.Details{Operation: new(b.lastStop().Stop), StatusURL: StopPath(b.id, b.lastStop().ID)})
+			refusal = refusal.Wait(time.Second).With(wire.Details{Operation: new(b.lastStop().Stop), StatusURL: StopPath(b.id, b.lastStop().ID)})
 		}
 		return refusal
 	case b.state.Up() && next.size != b.size:

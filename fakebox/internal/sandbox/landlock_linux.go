@@ -46,7 +46,7 @@ func landlockGaps(hostNetwork bool) ([]string, error) {
 
 // restrictThread confines the calling thread, and what it forks, to the box's directories.
 func restrictThread(home, tmp string) error {
-	config := landlock.MustConfig(landlock.V9.HandledAccessFS, landlock.V9.Scoped).BestEffort()
+	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}.BestEffort()
 	devices := make([]string, len(guestDevices))
 	for i, name := range guestDevices {
 		devices[i] = "/dev/" + name
