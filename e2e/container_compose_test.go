@@ -1,0 +1,82 @@
+package e2e
+
+import (
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"testing"
+	"time"
+)
+
+type composeService struct {
+	Environment map[string]*string
+	DependsOn   map[string]any `json:"depends_on"`
+	Grace       string         `json:"stop_grace_period"`
+	Ports       []struct {
+		HostIP string `json:"host_ip"`
+	}
+}
+
+// composeServices is compose.yaml as Compose resolves it for a user with the given .env.
+func composeServices(t *testing.T, dotEnv string) map[string]composeService {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the containers")
+	}
+	if _, err := tryDocker("compose", "version"); err != nil {
+		skipOutsideCI(t, "Docker Compose is missing: "+err.Error())
+	}
+	cmd := exec.CommandContext(t.Context(), "docker", "compose", "--file=../compose.yaml", "--env-file", settingsFile(t, dotEnv),
+		"--profile=live", "config", "--format=json")
+	cmd.Env = dockerEnvironment()
+	out, err := cmd.Output()
+	must(t, err)
+	var project struct{ Services map[string]composeService }
+	must(t, json.Unmarshal(out, &project))
+	equal(t, "services", len(project.Services), 3)
+	return project.Services
+}
+
+func (s composeService) settings() map[string]string {
+	set := map[string]string{}
+	for name, value := range s.Environment {
+		if value != nil {
+			set[name] = *value
+		}
+	}
+	return set
+}
+
+func TestContainerComposeKeepsTheTwoStacksApart(t *testing.T) {
+	t.Parallel()
+	dotEnv, want := "CONTROL_PLANE_API_KEY="+tunnelKey+"\n", map[string]string{"MCP_TRANSPORT": "http"}
+	for _, name := range serverSettings(t) {
+		dotEnv += name + "=mine\n"
+		if !slices.Contains([]string{"MCP_TRANSPORT", "MCP_HOST", "MCP_PORT"}, name) {
+			want[name] = "mine"
+		}
+	}
+	bare, mine := composeServices(t, ""), composeServices(t, dotEnv)
+
+	equal(t, "fakebox, given a .env", mine["fakebox"], bare["fakebox"])
+	equal(t, "its server, given a .env", mine["server"], bare["server"])
+	equal(t, "the live server's settings", mine["live"].settings(), want)
+	equal(t, "the live server's defaults", bare["live"].settings(), map[string]string{"MCP_TRANSPORT": "http"})
+	equal(t, "what the live server depends on", len(mine["live"].DependsOn), 0)
+}
+
+func TestContainerComposeStaysOnLoopbackAndLetsCallsEnd(t *testing.T) {
+	t.Parallel()
+	services := composeServices(t, "")
+	for name, service := range services {
+		equal(t, name+"'s ports", len(service.Ports), 1)
+		for _, port := range service.Ports {
+			equal(t, name+"'s address", port.HostIP, "127.0.0.1")
+		}
+	}
+	for name, budget := range map[string]time.Duration{"server": 45 * time.Second, "live": 10 * time.Minute} {
+		grace, err := time.ParseDuration(services[name].Grace)
+		must(t, err)
+		equal(t, name+"'s grace covers its budget", grace > budget, true)
+	}
+}
