@@ -22,7 +22,7 @@ func (c *containerStack) wrap(t *testing.T) (*process, *session, string) {
 	// The settings replace spawn's base URL with one that only the closed network resolves.
 	p := spawn(t, []string{wrapper(t), "--env-file", file}, deadAPI, c.wrapperSettings()...)
 	s := connectStdio(t, p)
-	ids := strings.Fields(docker(t, "ps", "--quiet", "--filter=ancestor="+serverImage, "--filter=network="+c.closed.Name))
+	ids := strings.Fields(docker(t, "ps", "--quiet", "--filter=label="+wrapperLabel, "--filter=network="+c.closed.Name))
 	if len(ids) != 1 {
 		t.Fatalf("want one container, have %q", ids)
 	}

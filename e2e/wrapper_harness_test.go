@@ -15,7 +15,10 @@ import (
 	"unicode/utf16"
 )
 
-const tunnelKey = "sk-tunnel-e2e-0123456789"
+const (
+	tunnelKey    = "sk-tunnel-e2e-0123456789"
+	wrapperLabel = "chatgpt-box-mcp.wrapper"
+)
 
 func wrapper(tb testing.TB) string {
 	tb.Helper()
@@ -99,8 +102,8 @@ func inUTF16(text string, bigEndian bool) string {
 // standInDocker acts as "docker run" with no engine: it gives the built server only the variables that are named.
 // The server always has a base URL, so that a wrapper that drops it cannot send a test to the vendor.
 const standInDocker = `#!/bin/bash
+printf '%s\n' "$@" >>"${0%/*}/arguments"
 [[ $1 == run ]] || exit 0
-printf '%s\n' "$@" >"${0%/*}/arguments"
 passed=()
 while [[ $1 != -- ]]; do
   name=${1#--env=}
@@ -110,7 +113,7 @@ done
 exec env -i GORACE=atexit_sleep_ms=0 BOX_API_BASE_URL=` + deadAPI + ` "${passed[@]}" "$STAND_IN_SERVER" "${@:3}"
 `
 
-// withoutEngine runs the wrapper on standInDocker, and returns the arguments of its "docker run" too.
+// withoutEngine runs the wrapper on standInDocker, and returns every argument that it gave to docker too.
 func withoutEngine(tb testing.TB, environment []string, arguments ...string) (ending, []string) {
 	tb.Helper()
 	script, dir := wrapper(tb), tb.TempDir()

@@ -37,6 +37,12 @@ func TestWrapperPassesTheServersSettingsAndOnlyByName(t *testing.T) {
 	check(nil, "--env-file="+settingsFile(t, strings.Join(settings, "\n")))
 }
 
+func TestWrapperPrunesOnlyItsOwnOldContainers(t *testing.T) {
+	t.Parallel()
+	_, arguments := withoutEngine(t, nil, "version")
+	contains(t, strings.Join(arguments, " "), " prune --force --filter=label="+wrapperLabel+" --filter=until=1m run ")
+}
+
 func TestWrapperReadsAFileAsTheServerDoes(t *testing.T) {
 	t.Parallel()
 	fake := fakeboxtest.Start(t, fakebox.Options{APIKey: apiKey})
@@ -57,7 +63,7 @@ func TestWrapperReadsAFileAsTheServerDoes(t *testing.T) {
 		"under the other name":    {"BOX_API_KEY=old", "BOAT_API_KEY=" + apiKey, accepted},
 		"unless it is empty":      {key, `BOX_API_KEY= "" `, accepted},
 		"a newline stays a value": {key, "BOX_MCP_LOG_LEVEL=x\nBOX_MCP_READ_ONLY=y", "BOX_MCP_LOG_LEVEL must be"},
-		"a misspelt limit":        {key + "\nBOX_MCP_MAX_RUNING=1", "", "BOX_MCP_MAX_RUNING is not a setting"},
+		"an unknown limit":        {key + "\nBOX_MCP_MAX_BOXES=1", "", "BOX_MCP_MAX_BOXES is not a setting"},
 		"a bad limit":             {key + "\nBOX_MCP_MAX_RUNNING=some", "", "BOX_MCP_MAX_RUNNING must be"},
 		"an empty file":           {"", "", "not set"},
 	} {
