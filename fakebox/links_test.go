@@ -67,6 +67,7 @@ func TestAHostedPortReallyProxiesAndChecksItsToken(t *testing.T) {
 		site, token, _ := strings.Cut(link, "?")
 		c.visit(link).want(200, "path=/")
 		c.visit(site+"a%2Fb?x=1&"+token, "Authorization", "Bearer "+c.APIKey()).want(200, "path=/a%2Fb?x=1", "authorization=")
+		c.visit(site+"old?"+token).want(200, "path=/new?x=1")
 		c.visit(site).want(403, "error=invalid_token")
 		c.visit(c.URL()+"/app.js", "Referer", link).want(200, "path=/app.js")
 		c.visit(c.URL()+"/app.js", "Referer", site).want(403)

@@ -144,10 +144,7 @@ func (h *Handler) proxy(w http.ResponseWriter, r *http.Request, v visit) {
 			DisableKeepAlives: true, DisableCompression: true, ResponseHeaderTimeout: silenceLimit,
 		},
 		ModifyResponse: func(answer *http.Response) error {
-			// A client without cookies can follow a redirect only if it stays under the link.
-			if to := answer.Header.Get("Location"); strings.HasPrefix(to, "/") && !strings.HasPrefix(to, "//") {
-				answer.Header.Set("Location", v.prefix+to)
-			}
+			v.keepRedirectInside(answer.Header, r.URL.Query().Has(tokenParameter))
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -157,6 +154,22 @@ func (h *Handler) proxy(w http.ResponseWriter, r *http.Request, v visit) {
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	proxy.ServeHTTP(w, r)
+}
+
+// keepRedirectInside lets a client without cookies follow the guest's redirect to another of its own paths.
+func (v visit) keepRedirectInside(header http.Header, addToken bool) {
+	location := header.Get("Location")
+	if !strings.HasPrefix(location, "/") || strings.HasPrefix(location, "//") || strings.HasPrefix(location, `/\`) {
+		return
+	}
+	to, err := url.Parse(v.prefix + location)
+	if err != nil {
+		return
+	}
+	if addToken {
+		to.RawQuery = strings.TrimPrefix(to.RawQuery+"&"+tokenParameter+"="+url.QueryEscape(v.token), "&")
+	}
+	header.Set("Location", to.String())
 }
 
 // rewrite gives the guest the request as it would see it on a host name of its own.
