@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
@@ -21,7 +22,7 @@ func TestWhatCommandsPrintAndDo(t *testing.T) {
 			note                          string
 		}{
 			{name: "bytes that are not text", command: `printf 'a\xff\x00b'; exit 3`, stdout: "a\uFFFD\uFFFDb", exit: 3, note: "replaced"},
-			{name: "a redrawn line", command: `for i in $(seq 5000); do printf '\033[2K\r%d' $i; done; printf '\nDONE\n'`, stdout: "5000\nDONE\n"},
+			{name: "a redrawn line", command: `for i in $(seq 5000); do printf '\033[2K\r%d' $i; done; printf '\nDONE\n'`, stdout: "5000\nDONE\n", note: "redrawn"},
 			{name: "colours, titles and CRLF", command: `printf '\033]0;title\a\033[1;31mred\033[0m\r\nnext\r\n'`, stdout: "red\nnext\n"},
 			{name: "stderr is not failure", command: "echo ok; echo warn >&2", stdout: "ok\n", stderr: "warn\n"},
 			{name: "silence is not success", command: "exit 3", exit: 3},
@@ -195,4 +196,34 @@ func TestHomeWithSpacesUnderLandlock(t *testing.T) {
 	id := s.ok("box_job_start", args{"command": "sleep 300"}).JobID
 	equal(t, "listed", s.ok("box_job_list", args{"limit": 1}).Jobs, []job{{id, "running", "sleep 300"}})
 	equal(t, "status", s.ok("box_job_cancel", args{"job_id": id}).Status, "cancelled")
+}
+
+func TestGrepInTheHomeDirectoryDoesNotChaseItsOwnOutput(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{Options: fakebox.Options{Sandbox: fakebox.SandboxNamespaces, DiskBytes: 20 << 20}})
+	s.write("a", strings.Repeat("needle in a line that is long enough to fill some buffers\n", 3000))
+	r := s.exec("grep -rn 'nee[d]le' a . a")
+	equal(t, "bytes", r.StdoutBytes, s.exec("grep -n 'nee[d]le' a ./a a").StdoutBytes)
+}
+
+func TestPkillFindsNothingOfOurs(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{Options: fakebox.Options{Sandbox: fakebox.SandboxNamespaces}})
+	s.need("pkill ps")
+	id := s.ok("box_job_start", args{"command": "until [[ -e go ]]; do read -t 0.01 <> <(:); done; echo built"}).JobID
+	r := s.exec("pkill -f 'sleep|node|dev|run|start|make|usr/local'; ps axww")
+	if r.Status != "succeeded" || r.StdoutBytes > 3000 {
+		t.Errorf("%.4000s", r.text)
+	}
+	s.write("go", "")
+	equal(t, "the other job", s.ok("box_job_status", args{"job_id": id, "wait_seconds": 30}).Status, "succeeded")
+}
+
+func TestRequestThatTheAPIHoldsStillAnswersWithOutput(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.restart("BOX_MCP_CALL_BUDGET=9s")
+	s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 4 * time.Second})
+	r := s.ok("box_execute_command", args{"command": "echo x | tee -a count; sleep 300", "timeout_seconds": 60})
+	equal(t, "run", []any{r.Status, r.Stdout, r.Replayed, s.read("count")}, []any{"running", "x\n", false, "x\n"})
 }

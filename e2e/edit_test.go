@@ -126,8 +126,10 @@ func TestFileThatChangedSinceItWasReadIsAConflict(t *testing.T) {
 const interruptCommit = `
 if [[ -s ~/interrupt && $BASH_EXECUTION_STRING == *put_in_place* ]]; then
   action=$(<~/interrupt); : >~/interrupt
-  exec() { builtin exec bash -pc 'mv() { ((moves++ == 0)) || { '"$action"'; }; command mv "$@"; }
-'"$3" "${@:4}"; }
+  exec() {
+    BOX_MCP_CODE='mv() { ((moves++ == 0)) || { '$action'; }; command mv "$@"; }; '$BOX_MCP_CODE
+    builtin exec "$@"
+  }
 fi`
 
 func TestInterruptedCommit(t *testing.T) {
@@ -143,4 +145,23 @@ func TestInterruptedCommit(t *testing.T) {
 	s.sh(`echo a | tee f g >h; echo 'return 1' >interrupt`)
 	s.fails("box_edit_files", grow, `"g" could not be written`, "1 of 3 files were changed: f.")
 	equal(t, "files", s.sh("cat f g h"), "aa\na\na\n")
+}
+
+func TestEditInPlaceOnAFullDiskLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{Options: fakebox.Options{Sandbox: fakebox.SandboxNamespaces, DiskBytes: 1 << 20}})
+	// There is room for the payload and the staged copy, but not for the file to grow as well.
+	s.sh("echo text >f; ln f twin; cat /dev/zero >big 2>&-; truncate -s -160K big")
+	s.fails("box_edit_files", edits(replace("f", "text", strings.Repeat("x", 60_000)+"text")), `"f" could not be written`, "Nothing was changed")
+	equal(t, "the file", s.read("f"), "text\n")
+}
+
+func TestResentCommitDoesNotWaitForTheLock(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.write("f", "a")
+	s.ok("box_job_start", args{"command": "until grep -q b f; do sleep 0.01; done; flock .chatgpt-box-mcp/uploads sleep 300"})
+	s.inject(fakebox.Fault{Kind: fakebox.FaultBare500, Route: "command", Skip: 1, After: true, Delay: 500 * time.Millisecond})
+	s.ok("box_edit_files", edits(replace("f", "a", "ab")))
+	equal(t, "the file", s.read("f"), "ab")
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
 )
@@ -131,4 +132,14 @@ func TestWriteThatTheShellCannotSeeIsRedone(t *testing.T) {
 		s.inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "command", Status: http.StatusForbidden, Code: "api_key_action_forbidden"})
 		contains(t, s.ok("box_write_file", args{"path": "a", "content": "1"}).Note, "could not be checked")
 	})
+}
+
+func TestWriteThatAJobConsumesIsNotRedone(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.ok("box_job_start", args{"command": "while :; do [[ -s task ]] && mv task taken && cat taken >>done; sleep 0.01; done"})
+	// The shell looks only after the job has taken the file.
+	s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: time.Second})
+	contains(t, s.ok("box_write_file", args{"path": "task", "content": "pay\n"}).Note, "or is gone")
+	equal(t, "tasks", s.sh("sleep 0.1; cat done"), "pay\n")
 }

@@ -48,7 +48,7 @@ func TestJobsAcrossStopAndFork(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		finished := s.newBox().exec("echo done").JobID
 		running := s.ok("box_job_start", args{"command": "echo so far; sleep 600"}).JobID
-		s.until("[[ -s " + jobsDir + running + "/stdout.log ]]")
+		s.until("grep -q far " + jobsDir + running + "/stdout.log")
 		s.awaitSnapshot()
 		fork := s.on(s.ok("box_fork", nil).Box.ID)
 		equal(t, "cancelled in the fork", fork.ok("box_job_cancel", args{"job_id": running}).Status, "lost")

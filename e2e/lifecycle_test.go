@@ -40,6 +40,7 @@ func TestNullTTLMeansNoAutoStop(t *testing.T) {
 		created := s.ok("box_create", args{"ttl_seconds": nil})
 		s.boxID = created.Box.ID
 		equal(t, "stops_at", created.Box.StopsAt, nil)
+		contains(t, created.Note, "never auto-stops")
 		s.ok("box_update", args{"ttl_seconds": 900, "name": "renamed"})
 		wantTTL(t, s, 15*time.Minute)
 		updated := s.ok("box_update", args{"ttl_seconds": nil}).Box
@@ -110,7 +111,12 @@ func TestRefusedStopSaysTheBoxStillRuns(t *testing.T) {
 			s.newBox()
 			s.awaitSnapshot()
 			s.inject(fakebox.Fault{Kind: fakebox.FaultRefuseStop, Status: status, Count: -1})
-			s.fails("box_stop", nil, "STILL RUNS", "force")
+			text := s.fails("box_stop", nil, "STILL RUNS", "force")
+			if status == http.StatusAccepted && !s.legacy() {
+				for _, told := range []string{text, s.ok("box_get", nil).Note, s.ok("box_resume", nil).Note} {
+					contains(t, told, "can stop at any moment")
+				}
+			}
 			equal(t, "a command", s.sh("echo up"), "up\n")
 			equal(t, "forced", s.ok("box_stop", args{"force": true}).Box.State, "archived")
 			s.fake.ClearFaults()

@@ -18,8 +18,8 @@ const killAtStep = `
 if [[ -s ~/step && $BASH_EXECUTION_STRING == *install_job* ]]; then
   step=$(<~/step); : >~/step
   exec() {
-    builtin exec bash -pc 'set -T; trap "((BASHPID == $$ && ++steps == '$step')) && echo >~/killed && kill -KILL $$" DEBUG
-'"$3" "${@:4}"
+    BOX_MCP_CODE='set -T; trap "((BASHPID == $$ && ++steps == '$step')) && echo >~/killed && kill -KILL $$" DEBUG; '$BOX_MCP_CODE
+    builtin exec "$@"
   }
 fi`
 

@@ -70,6 +70,9 @@ func TestSearchFiles(t *testing.T) {
 			{args{"pattern": `^\w\.b\((?=n)\w+\)$`, "regex": true}, "repo/src/deep/b.ts:1", false},
 			{args{"pattern": "needle", "path": "repo/node_modules"}, "repo/node_modules/dep/index.js:1", false},
 			{args{"pattern": "needle", "path": "repo/logo.png"}, "repo/logo.png:1", false},
+			{args{"pattern": "needle", "glob": "src/**/*.ts"}, "repo/src/deep/b.ts:1", false},
+			{args{"pattern": "needle", "path": "repo", "glob": "repo/src/deep"}, "repo/src/deep/b.ts:1", false},
+			{args{"pattern": "needle", "glob": "node_modules/**/*.js"}, "repo/node_modules/dep/index.js:1", false},
 			{args{"pattern": "root:"}, "", false},
 			{args{"pattern": "--help"}, "", false},
 		} {
@@ -81,6 +84,7 @@ func TestSearchFiles(t *testing.T) {
 			{Path: "repo/src/a.go", Line: 2, Text: "Needle two", Before: []string{"one"}, After: []string{"three"}},
 			{Path: "repo/src/a.go", Line: 4, Text: "needle four", After: []string{"five"}},
 		})
+		contains(t, s.ok("box_search_files", args{"pattern": "needle", "glob": "*.rs"}).Note, "glob matches no file")
 		s.fails("box_search_files", args{"pattern": "a(b", "regex": true}, "not a valid regular expression", "parenthesis")
 		s.fails("box_search_files", args{"pattern": "a\nb"}, "one line at a time")
 	})

@@ -115,7 +115,9 @@ func count(happened bool) int {
 	return 0
 }
 
-func isUsable(r reply) bool { return r.Usable || strings.Contains(r.Note, "has not run a command yet") }
+func isUsable(r reply) bool {
+	return r.Usable || strings.Contains(r.Note, "has not seen it run a command")
+}
 func hasLink(r reply) bool {
 	return strings.HasPrefix(r.URL, "http") || strings.Contains(r.Note, "still being set up")
 }

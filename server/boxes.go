@@ -148,7 +148,7 @@ func (s *Server) getBox(ctx context.Context, args getBoxArgs) (*boxResult, error
 	case !record.DataExpiredAt.IsZero():
 		r.addNote("Its disk has expired, so it cannot be resumed or forked.")
 	case record.StopFailing:
-		r.addNote("A stop was asked for, but its snapshot keeps failing, so the box still runs.")
+		r.addNote(stopPending)
 	}
 	return r, nil
 }

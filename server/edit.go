@@ -1,13 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
@@ -61,7 +60,7 @@ func (r *editFilesResult) details() string { return r.Diff }
 // draft is a file with the edits so far made in memory.
 type draft struct {
 	*files.File
-	text         string
+	*edit.Draft
 	present      bool
 	replacements int
 }
@@ -92,18 +91,22 @@ func (s *Server) editFiles(ctx context.Context, args editFilesArgs) (*editFilesR
 	}
 	r := &editFilesResult{Files: []editedFile{}}
 	var changes []files.Change
+	var diff strings.Builder
 	for _, d := range drafts {
-		if d.Exists && d.text == string(d.Content) {
+		if d.Exists && d.Text() == string(d.Content) {
 			r.addNote("%s is unchanged: the new text equals the old.", d.Path.Quoted())
 			continue
 		}
-		changes = append(changes, files.Change{File: *d.File, New: []byte(d.text)})
-		r.Files = append(r.Files, editedFile{Path: string(d.Path), Replacements: d.replacements, Created: !d.Exists, Size: len(d.text)})
+		if err := d.writeDiff(&diff); err != nil {
+			return nil, err
+		}
+		changes = append(changes, files.Change{File: *d.File, New: []byte(d.Text())})
+		r.Files = append(r.Files, editedFile{Path: string(d.Path), Replacements: d.replacements, Created: !d.Exists, Size: len(d.Text())})
 	}
 	if len(changes) == 0 {
 		return r, nil
 	}
-	s.showDiff(changes, r)
+	s.showDiff(diff.String(), r)
 	return r, aboutCommit(files.Commit(ctx, shell, changes), changes)
 }
 
@@ -113,7 +116,7 @@ func (s *Server) draftEdits(loaded []*files.File, edits []editArgs) ([]*draft, e
 	for i, e := range edits {
 		at := slices.IndexFunc(drafts, func(d *draft) bool { return d.File == loaded[i] })
 		if at < 0 {
-			at, drafts = len(drafts), append(drafts, &draft{File: loaded[i], text: string(loaded[i].Content), present: loaded[i].Exists})
+			at, drafts = len(drafts), append(drafts, &draft{File: loaded[i], Draft: edit.NewDraft(string(loaded[i].Content)), present: loaded[i].Exists})
 		}
 		if err := s.applyEdit(drafts[at], e); err != nil {
 			return nil, fmt.Errorf("edits[%d] in %s: %w", i, loaded[i].Path.Quoted(), err)
@@ -129,50 +132,55 @@ func (s *Server) draftEdits(loaded []*files.File, edits []editArgs) ([]*draft, e
 
 func (s *Server) applyEdit(d *draft, e editArgs) error {
 	switch {
-	case e.OldText == "" && d.text != "":
+	case e.OldText == "" && d.Text() != "":
 		return errors.New("an empty old_text creates a file, and this one exists. Give the text to replace, or use box_write_file")
 	case e.OldText == "":
-		d.text, d.present = e.NewText, true
+		d.Fill(e.NewText)
+		d.present = true
 		return nil
 	case !d.present:
 		return errors.New("the file does not exist. Check the path with box_list_files, or create it with an empty old_text")
-	case strings.ContainsRune(d.text, 0):
+	case strings.ContainsRune(d.Text(), 0):
 		return errors.New("the file is binary or UTF-16. Change it with box_execute_command")
 	}
-	text, replacements, err := edit.Apply(d.text, edit.Edit{Old: e.OldText, New: e.NewText, All: e.ReplaceAll})
+	replacements, err := d.Apply(edit.Edit{Old: e.OldText, New: e.NewText, All: e.ReplaceAll})
 	if errors.Is(err, edit.ErrNoMatch) {
-		line, nearest := edit.Nearest(s.redactor.String(d.text), e.OldText)
+		line, nearest := edit.Nearest(s.redactor.String(d.Text()), e.OldText)
 		if line == 0 {
 			return fmt.Errorf("%w, nor anything like it. Read the file again with box_read_file", err)
 		}
 		return fmt.Errorf("%w. Copy it exactly from the nearest text, at line %d:\n%s\n", err, line, output.Clip(nearest, maxNearestChars)) //nolint:revive,staticcheck // the quoted text ends its own line
 	}
-	if err == nil {
-		d.text, d.replacements = text, d.replacements+replacements
-	}
+	d.replacements += replacements
 	return err
 }
 
-func (s *Server) showDiff(changes []files.Change, r *editFilesResult) {
+func (d *draft) writeDiff(out *strings.Builder) error {
+	from := "a/" + string(d.Path)
+	if !d.Exists {
+		from = "/dev/null"
+	}
+	unified, err := d.Diff(from, "b/"+string(d.Path))
+	if err != nil {
+		return fmt.Errorf("making the diff of %s: %w", d.Path.Quoted(), err)
+	}
+	out.WriteString(unified)
+	return nil
+}
+
+func (s *Server) showDiff(unified string, r *editFilesResult) {
+	masked := s.redactor.String(unified)
+	if masked != unified {
+		r.addNote(redactedNote)
+	}
 	var diff strings.Builder
-	for _, change := range changes {
-		from := "a/" + string(change.Path)
-		if !change.Exists {
-			from = "/dev/null"
+	for line := range strings.Lines(strings.ToValidUTF8(masked, "\uFFFD")) {
+		line = strings.TrimSuffix(line, "\n")
+		shown := output.Clip(line, maxDiffLineChars)
+		if shown != line {
+			r.addNote("Long lines are clipped in the diff.")
 		}
-		unified := udiff.Unified(from, "b/"+string(change.Path), string(change.Content), string(change.New))
-		masked := s.redactor.String(unified)
-		if masked != unified {
-			r.addNote(redactedNote)
-		}
-		for line := range strings.Lines(strings.ToValidUTF8(masked, "\uFFFD")) {
-			line = strings.TrimSuffix(line, "\n")
-			shown := output.Clip(line, maxDiffLineChars)
-			if shown != line {
-				r.addNote("Long lines are clipped in the diff.")
-			}
-			diff.WriteString(shown + "\n")
-		}
+		diff.WriteString(shown + "\n")
 	}
 	r.Diff = diff.String()[:output.Prefix(diff.String(), maxDiffChars)]
 	if missing := diff.Len() - len(r.Diff); missing > 0 {
@@ -183,7 +191,7 @@ func (s *Server) showDiff(changes []files.Change, r *editFilesResult) {
 func aboutCommit(err error, changes []files.Change) error {
 	if partial, ok := errors.AsType[*files.PartialError](err); ok {
 		changed := slices.DeleteFunc(slices.Clone(changes), func(c files.Change) bool { return !slices.Contains(partial.Changed, c.Path) })
-		return withEffect(err, "The commit was interrupted. %d of %d files were changed: %s. The others were not.", len(changed), len(changes), namePaths(changed))
+		return withEffect(err, "The commit was interrupted there, after %d of %d files were changed: %s. The rest were not touched.", len(changed), len(changes), cmp.Or(namePaths(changed), "none"))
 	}
 	return ifUncertain(err, "Any of these may have been changed: %s. Read them before you repeat the edit.", namePaths(changes))
 }

@@ -111,7 +111,10 @@ func (s *Server) writeFile(ctx context.Context, args writeFileArgs) (*writeFileR
 			return nil, fmt.Errorf(`content is not base64 (%w). Correct it, or send text with encoding "utf8"`, err)
 		}
 	}
-	verified, err := files.Write(ctx, s.shell(args.BoxID), path, content)
+	check, err := files.Write(ctx, s.shell(args.BoxID), path, content)
+	if _, hidden := errors.AsType[*files.HiddenError](err); hidden {
+		return nil, withEffect(err, "The API accepted the write, but commands may not see it while the disk is restored. Call box_write_file again.")
+	}
 	if problem, ok := errors.AsType[*files.PathError](err); ok && problem.Problem == files.WriteFailed {
 		return nil, withEffect(err, "The file may be left incomplete.")
 	}
@@ -119,8 +122,11 @@ func (s *Server) writeFile(ctx context.Context, args writeFileArgs) (*writeFileR
 		return nil, ifUncertain(err, "The file may have been written. Call box_write_file again; that is safe.")
 	}
 	r := &writeFileResult{Path: string(path), Size: len(content)}
-	if !verified {
+	switch check {
+	case files.Unchecked:
 		r.addNote("The API accepted the write, but it could not be checked from the box's shell.")
+	case files.Superseded:
+		r.addNote("The API accepted the write, but the file has other content now, or is gone: something in the box may have changed it. Read it before you write again.")
 	}
 	return r, nil
 }

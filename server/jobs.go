@@ -114,7 +114,7 @@ func (s *Server) cancelJob(ctx context.Context, args onJob) (*runResult, error) 
 	r := s.showRun(run, maxChars)
 	switch {
 	case run.Status == jobs.Cancelled && run.StartedAt.IsZero():
-		r.addNote("No job with this id had started in this box. Its launch is now blocked, should it still arrive.")
+		r.addNote("This box had no job with this id: it never started here, or was pruned. Its launch is now blocked, should it still arrive.")
 	case run.EndedBefore:
 		r.addNote("It had already ended, so nothing was signalled. Anything that it left in the background still runs.")
 	}

@@ -46,8 +46,9 @@ func (l Limits) apply(options boxclient.StartOptions, inherited boxclient.Box, r
 		}
 	}
 	if l.MaxTTLSeconds > 0 {
-		options.TTL = l.cutTTL(cmp.Or(options.TTL, inherited.TTL, defaultTTL), r)
+		options.TTL = cmp.Or(options.TTL, inherited.TTL, defaultTTL)
 	}
+	options.TTL = l.cutTTL(options.TTL, r)
 	if l.ForceNoEnv && !options.NoEnv {
 		options.NoEnv = true
 		r.addNote("The box has none of the account's secrets: the operator has set BOX_MCP_FORCE_NO_ENV.")
@@ -57,6 +58,9 @@ func (l Limits) apply(options boxclient.StartOptions, inherited boxclient.Box, r
 
 func (l Limits) cutTTL(ttl boxclient.TTL, r result) boxclient.TTL {
 	limit := boxclient.TTL(l.MaxTTLSeconds)
+	if limit == 0 && ttl == boxclient.NoAutoStop {
+		r.addNote("ttl_seconds is null, so the box never auto-stops, and bills until box_stop.")
+	}
 	if limit == 0 || (ttl >= 0 && ttl <= limit) {
 		return ttl
 	}

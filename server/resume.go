@@ -48,6 +48,9 @@ func (s *Server) resumeBox(ctx context.Context, args restartArgs) (*startResult,
 		return r, nil
 	case record.State.Running() || record.State.Starting():
 		r.addNote("The box was already running or starting.")
+		if record.StopFailing {
+			r.addNote(stopPending)
+		}
 		if (args.Size != "" && args.Size != record.Size) || (args.NoEnv && !record.NoEnv) {
 			r.addNote("size and no_env were NOT applied: they need box_stop first.")
 		}

@@ -94,6 +94,9 @@ func (s *Server) showRun(run jobs.Run, maxChars int) *runResult {
 		if text.Replaced {
 			r.addNote("Bytes that are not text were replaced with \uFFFD.")
 		}
+		if text.Redrawn {
+			r.addNote("Lines that were redrawn, as after a carriage return, show only their last state.")
+		}
 		if text.Redacted {
 			r.addNote(redactedNote)
 		}

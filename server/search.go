@@ -83,7 +83,7 @@ func (s *Server) listFiles(ctx context.Context, args listFilesArgs) (*listFilesR
 		r.addNote("Time ran out, so this is only part of the tree. Narrow path or lower depth.")
 	case listing.Truncated:
 		r.addNote("There are more entries; the deepest were left out first. Narrow path or glob.")
-	case args.Glob != "" && (len(r.Entries) == 0 || strings.Contains(args.Glob, "**")):
+	case args.Glob != "":
 		r.addNote("Only %d levels were looked at; raise depth to go further.", args.Depth)
 	}
 	if len(listing.Binary) > 0 {
@@ -150,6 +150,10 @@ func (s *Server) searchFiles(ctx context.Context, args searchFilesArgs) (*search
 	switch {
 	case found.GaveUp:
 		r.addNote("The search was cut short, by time or by a costly pattern, so there may be more matches. Narrow path or glob, or simplify the pattern.")
+	case found.NoFiles:
+		r.addNote("The glob matches no file under path, so nothing was searched.")
+	case len(r.Matches) == 0 && !found.Truncated:
+		r.addNote("Binary files, and folders such as node_modules and vendor, are searched only if path points into them.")
 	case found.Truncated:
 		r.addNote("There are more matches. Narrow the pattern, path or glob, or raise limit.")
 	}

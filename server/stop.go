@@ -28,7 +28,10 @@ type stopArgs struct {
 	WaitSeconds int  `json:"wait_seconds" default:"20" min:"0"`
 }
 
-const stillRuns = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
+const (
+	stopPending = "The vendor keeps retrying a stop whose snapshot failed, so the box can stop at any moment and kill its jobs."
+	stillRuns   = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
+)
 
 func (s *Server) stopBox(ctx context.Context, args stopArgs) (*boxResult, error) {
 	until := time.Now().Add(seconds(args.WaitSeconds))
@@ -41,7 +44,9 @@ func (s *Server) stopBox(ctx context.Context, args stopArgs) (*boxResult, error)
 	var begun bool
 	refused := func(b boxclient.Box) bool {
 		begun = begun || b.State == boxclient.StateArchiving
-		return b.StopFailing || (b.State.Running() && (begun || b.LastSnapshotStatus == "failed"))
+		// A forced stop needs no snapshot, so signs that one failed are left from an earlier try.
+		failing := !args.Force && (b.StopFailing || b.LastSnapshotStatus == "failed")
+		return b.State.Running() && (begun || failing)
 	}
 	record, err = s.awaitBox(ctx, record, time.Until(until), func(b boxclient.Box) bool { return !b.State.Down() && !refused(b) })
 	if err != nil {
@@ -51,7 +56,11 @@ func (s *Server) stopBox(ctx context.Context, args stopArgs) (*boxResult, error)
 	switch {
 	case record.State.Down():
 	case refused(record):
-		return nil, withEffect(errors.New("the stop was accepted, but "+args.BoxID+" did not stop. "+r.Box.Error), stillRuns)
+		effect := stillRuns
+		if record.StopFailing {
+			effect += " " + stopPending
+		}
+		return nil, withEffect(errors.New("the stop was accepted, but "+args.BoxID+" did not stop. "+r.Box.Error), "%s", effect)
 	default:
 		r.addNote("The stop was accepted, but has not finished, and can still fail. Call box_get with wait_seconds to confirm it.")
 	}

@@ -60,7 +60,7 @@ func (s *Server) awaitUsable(ctx context.Context, record boxclient.Box, before b
 	case apiStatus(err) == http.StatusForbidden:
 		r.addNote("The box is up and billing, but the API key may not run commands in it: it needs the exec scope.")
 	default:
-		r.addNote("The box was started, but has not run a command yet. Do not start another: call box_get with wait_seconds, or send your command, which waits for it.")
+		r.addNote("The box is up or on its way, but this call has not seen it run a command. Do not start another: call box_get with wait_seconds, or send your command, which waits for it.")
 	}
 	return nil
 }

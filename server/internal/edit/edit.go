@@ -26,20 +26,21 @@ type Edit struct {
 // ErrNoMatch is returned for an edit whose old text is not in the content.
 var ErrNoMatch = errors.New("old_text was not found")
 
-// Apply returns content with the edit made, and the number of replacements.
+// Apply makes the edit, or changes nothing, and returns the number of replacements.
 //
 // Old text with no CR in it matches either line ending, and new lines then end as their neighbours do.
 // Old text with a CR is taken byte for byte, and so is its new text.
-func Apply(content string, e Edit) (string, int, error) {
+func (d *Draft) Apply(e Edit) (int, error) {
+	content := d.text
 	view := newView(content, strings.Contains(e.Old, "\r"))
 	starts := findAll(view.text, e.Old, e.All)
 	switch {
 	case len(starts) == 0:
-		return "", 0, ErrNoMatch
+		return 0, ErrNoMatch
 	case len(starts) > 1 && !e.All:
-		return "", 0, ambiguous(view.text, starts)
+		return 0, ambiguous(view.text, starts)
 	case len(content)+len(starts)*(len(e.New)-len(e.Old)) > maxResultBytes:
-		return "", 0, fmt.Errorf("the file would grow past %d MiB. Use box_execute_command for a file that large", maxResultBytes>>20)
+		return 0, fmt.Errorf("the file would grow past %d MiB. Use box_execute_command for a file that large", maxResultBytes>>20)
 	}
 
 	replacement := e.New
@@ -52,20 +53,17 @@ func Apply(content string, e Edit) (string, int, error) {
 		changes = udiff.Strings(e.Old, replacement)
 	}
 
-	var result strings.Builder
-	done := 0
+	var placed []udiff.Edit
 	for _, start := range starts {
 		for _, change := range changes {
-			result.WriteString(content[done:view.rawOffset(start+change.Start)])
 			if view.endsWithCRLF(start + change.Start) {
 				change.New = strings.ReplaceAll(change.New, "\n", "\r\n")
 			}
-			result.WriteString(change.New)
-			done = view.rawOffset(start + change.End)
+			placed = append(placed, udiff.Edit{Start: view.rawOffset(start + change.Start), End: view.rawOffset(start + change.End), New: change.New})
 		}
 	}
-	result.WriteString(content[done:])
-	return result.String(), len(starts), nil
+	d.replace(placed)
+	return len(starts), nil
 }
 
 // view is content with each CRLF read as LF.

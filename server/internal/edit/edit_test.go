@@ -3,6 +3,8 @@ package edit
 import (
 	"errors"
 	"flag"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,8 +21,9 @@ func TestLineEndings(t *testing.T) {
 		{"a\nb\r\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD", "A\nb\r\nc\nD\r\n"},
 		{"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"},
 	} {
-		if got, _, err := Apply(c.content, Edit{Old: c.old, New: c.replacement}); got != c.want {
-			t.Errorf("%+q gave %q, %v", c, got, err)
+		d := NewDraft(c.content)
+		if _, err := d.Apply(Edit{Old: c.old, New: c.replacement}); d.Text() != c.want {
+			t.Errorf("%+q gave %q, %v", c, d.Text(), err)
 		}
 	}
 }
@@ -37,13 +40,16 @@ func TestAgainstAPlainModel(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		model, ending := text(0, 30).Draw(t, "content"), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending")
+		original := strings.ReplaceAll(model, "\n", ending)
+		d := NewDraft(original)
 		for _, e := range rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Edit {
 			return Edit{Old: text(1, 4).Draw(t, "old"), New: text(0, 5).Draw(t, "new"), All: rapid.Bool().Draw(t, "all")}
 		}), 1, 4).Draw(t, "edits") {
 			if !strings.Contains(model, "\n") {
 				ending = "\n" // nothing says otherwise
 			}
-			got, replacements, err := Apply(strings.ReplaceAll(model, "\n", ending), e)
+			replacements, err := d.Apply(e)
+			got := d.Text()
 			first := strings.Index(model, e.Old)
 			if first < 0 || (!e.All && first != strings.LastIndex(model, e.Old)) {
 				if err == nil || errors.Is(err, ErrNoMatch) != (first < 0) {
@@ -57,7 +63,47 @@ func TestAgainstAPlainModel(t *testing.T) {
 			}
 			model = want
 		}
+		if diff, err := d.Diff("a", "b"); err != nil || patch(original, diff) != d.Text() {
+			t.Fatalf("from %q to %q, the diff is wrong (%v):\n%s", original, d.Text(), err, diff)
+		}
 	})
+}
+
+// patch applies a unified diff, and returns "mismatch" if its old lines are not the original's.
+func patch(original, diff string) string {
+	old := slices.Collect(strings.Lines(original))
+	var result strings.Builder
+	at := 0
+	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(diff, "--- a\n+++ b\n"), "\n\\ No newline at end of file\n", "\x00\n")) {
+		text := strings.TrimSuffix(line[1:], "\x00\n")
+		var start int
+		if _, err := fmt.Sscanf(line, "@@ -%d", &start); err == nil {
+			for ; at < start-1; at++ {
+				result.WriteString(old[at])
+			}
+			continue
+		}
+		if line[0] != '+' {
+			if at == len(old) || old[at] != text {
+				return "mismatch"
+			}
+			at++
+		}
+		if line[0] != '-' {
+			result.WriteString(text)
+		}
+	}
+	return result.String() + strings.Join(old[at:], "")
+}
+
+func TestDiffOfManyScatteredChangesShowsOnlyThose(t *testing.T) {
+	d := NewDraft(strings.Repeat(strings.Repeat("same\n", 99)+"call(old)\n", 200))
+	if _, err := d.Apply(Edit{Old: "old", New: "new", All: true}); err != nil {
+		t.Fatal(err)
+	}
+	if diff, err := d.Diff("a", "b"); err != nil || strings.Count(diff, "\n-") != 200 || strings.Count(diff, "\n+call(new)") != 200 {
+		t.Errorf("%v:\n%.2000s", err, diff)
+	}
 }
 
 func TestNearest(t *testing.T) {

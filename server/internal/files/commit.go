@@ -97,8 +97,13 @@ func Commit(ctx context.Context, shell guest.Shell, changes []Change) error {
 		return err
 	}
 	answer, err := shell.Run(ctx, guest.Script{locateScript, commitScript}, guest.Args(guest.Name(token), dataLength, payload))
+	if answer.Resent && (guest.Refused(err, "busy") || guest.Refused(err, "cannot_record")) {
+		// This attempt got nowhere, but the first may be the one that holds the lock or has filled the disk.
+		return &guest.UnsettledError{Cause: err}
+	}
 	changed := answer.Lines("changed")
-	if err = aboutPath(err, paths...); err == nil || len(changed) == 0 {
+	damaged := guest.Refused(err, string(Damaged))
+	if err = aboutPath(err, paths...); err == nil || (len(changed) == 0 && !damaged) {
 		return err
 	}
 	partial := &PartialError{Cause: err}

@@ -23,9 +23,21 @@ require_unchanged() {
   esac || refuse conflict "$index"
 }
 
-# A rename is atomic, but would split hard links and change the owner.
+# A rename is atomic, but only within one disk, and it would split hard links and change the owner.
 can_rename() {
-  [[ ! -e $real ]] || [[ -O $real && -G $real && -w ${real%/*} && $(stat -c %h -- "$real") == 1 ]]
+  [[ ! -e $real ]] ||
+    [[ -O $real && -G $real && -w ${real%/*} && $(stat -c '%h %d' -- "$real") == "$(stat -c '1 %d' -- "$staged")" ]]
+}
+
+# The file grows first, which can be undone, so that a full disk stops the write before any of its text is lost.
+write_in_place() {
+  local size
+  size=$(stat -c %s -- "$real") || return
+  tail -c +$((size + 1)) -- "$staged" >>"$real" || {
+    truncate -s "$size" -- "$real" || refuse damaged "$index"
+    return 1
+  }
+  { dd if="$staged" of="$real" conv=notrunc bs=64K status=none && truncate -r "$staged" -- "$real"; } || refuse damaged "$index"
 }
 
 stage() {
@@ -54,11 +66,11 @@ put_in_place() {
   if can_rename; then
     { [[ -d ${real%/*} ]] || mkdir -p -- "${real%/*}"; } && mv -fT -- "$staged" "$real"
   else
-    # Written over, not truncated first, so that the file's blocks stay its own on a full disk.
-    dd if="$staged" of="$real" conv=notrunc bs=64K status=none && truncate -r "$staged" -- "$real"
+    write_in_place
   fi
 }
 
+[[ ! -e $work/done ]] || finish
 make_private "$work" || refuse cannot_record
 exec 9<"$state/uploads"
 flock -w 10 9 || refuse busy

@@ -24,13 +24,15 @@ func FuzzParsePath(f *testing.F) {
 
 func TestGlobs(t *testing.T) {
 	for _, c := range []struct{ glob, matches, misses string }{
-		{"*.go", "a/b/c.go", "c.go/d"},
-		{"src/*.go", "src/a.go", "src/b/a.go"},
+		{"*.go", "a/b/c.go", "c.got"},
+		{"src/*.go", "repo/src/a.go", "src/b/a.go"},
 		{"./src/**/*.{ts,tsx}", "src/a.tsx", "lib/src/a.ts"},
 		{"src/**", "src/a/b", "srcs"},
 		{"[!a]?.c", "b語.c", "ab.c"},
 		{`\[id\].(x)+`, "app/[id].(x)+", "app/i.x"},
-		{"a,b", "a,b", "a"},
+		{"*.ts, *.tsx", "a.tsx", "a.js"},
+		{"src/", "src/a/b", "srcs/a"},
+		{"app/[id]/[[...slug]]/*", "app/[id]/[[...slug]]/a", "app/id/s/a"},
 		{"語*", "語é", "é"},
 	} {
 		expression, err := globToRegex(c.glob)
@@ -49,7 +51,7 @@ func FuzzGlob(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, glob string) {
 		expression, err := globToRegex(glob)
-		literal := glob != "" && !strings.ContainsAny(glob, `*?[{\/!`)
+		literal := glob != "" && !strings.ContainsAny(glob, `*?[{\/!,`)
 		if err == nil && literal && !regexp.MustCompilePOSIX("^("+expression+")$").MatchString("./dir/"+glob) {
 			t.Errorf("%q does not match itself as %q", glob, expression)
 		}

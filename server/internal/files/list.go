@@ -35,7 +35,8 @@ type Scope struct {
 
 // walk runs a script that follows walk.sh. The function that it returns names what the script found, from the home directory.
 func (s Scope) walk(ctx context.Context, shell guest.Shell, script string, args ...guest.Word) (guest.Answer, func(string) string, error) {
-	regex, err := globToRegex(s.Glob)
+	// Results name files from the home directory, so a glob that was copied from one starts with the path.
+	regex, err := globToRegex(strings.TrimPrefix(strings.TrimPrefix(s.Glob, "/home/user/"), string(s.Path)+"/"))
 	if err != nil {
 		return guest.Answer{}, nil, err
 	}

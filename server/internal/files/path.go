@@ -63,6 +63,7 @@ const (
 	TooLarge      Problem = "too_large"
 	Conflict      Problem = "conflict"
 	WriteFailed   Problem = "write_failed"
+	Damaged       Problem = "damaged"
 )
 
 // PathError is a Problem with one path.
@@ -93,6 +94,8 @@ func (p Problem) advice() string {
 		return "changed while it was being edited (conflict). Read it again, then repeat the edit"
 	case WriteFailed:
 		return "could not be written. Check free space and permissions with box_execute_command"
+	case Damaged:
+		return "was left half written when the disk failed. Read it, and restore it from git or a snapshot"
 	}
 	return ""
 }

@@ -47,6 +47,7 @@ type Found struct {
 	Matches   []Match
 	Truncated bool
 	GaveUp    bool // time ran out, or the pattern was too costly on some line
+	NoFiles   bool // the glob matched none
 	Redacted  bool
 }
 
@@ -79,6 +80,7 @@ func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, s
 	found := q.collect(parseGrep(string(masked)), name)
 	found.Truncated = found.Truncated || len(raw) == fetchAllBytes
 	found.GaveUp = !found.Truncated && (slices.Contains(line, timedOut) || strings.Contains(answer.Stderr, "PCRE"))
+	found.NoFiles = answer.Line("no_files") != nil
 	found.Redacted = string(raw) != string(masked)
 	return found, nil
 }

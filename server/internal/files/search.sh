@@ -21,4 +21,5 @@ found=$(
   echo " ${PIPESTATUS[*]}"
 )
 emit found "$found"
+[[ $found != ' '* || $found == *124* || -z $glob || $(walk 256 -type f -print -quit) ]] || emit no_files yes
 finish

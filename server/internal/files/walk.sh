@@ -2,7 +2,7 @@
 # What listing and searching share. It uses find and grep alone, which read no configuration and run nothing.
 source locate.sh
 
-declare path
+declare path glob
 decode path "$1"
 decode glob "$2"
 seconds=$3
@@ -15,8 +15,9 @@ if [[ -d $real ]]; then
   cd -- "$real" || refuse denied "$index"
   skipped=(-name .git -o -path '*/go/pkg/mod' -o -path '*/.cargo/registry')
   for name in .chatgpt-box-mcp node_modules bower_components vendor .venv venv site-packages __pycache__ .tox \
-    .cache .npm .pnpm-store .nvm .pyenv .rustup .gradle .m2; do
-    skipped+=(-o -name "$name" -type d)
+    .cache .npm .pnpm-store .nvm .pyenv .rustup .gradle .m2 .next .nuxt .svelte-kit .turbo .mypy_cache .pytest_cache; do
+    # A glob that names the folder points into it.
+    [[ ${glob//\\/} == *[/\)]"$name"[/\(\)]* ]] || skipped+=(-o -name "$name" -type d)
   done
   start=(. -mindepth 1)
   filter=(-regextype posix-extended \( "${skipped[@]}" \) -prune -o -regex "${glob:-.*}")

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -18,12 +19,28 @@ var verifyScript string
 // watchTime is how long the shell looks for a write that is being sent beside it.
 const watchTime = 1500 * time.Millisecond
 
-// Write replaces a file, and reports whether commands were seen to have the new content.
+// Check is what a look from the shell found after a write.
+type Check int
+
+// A file is Superseded if something moved or changed it before it was seen.
+const (
+	Seen Check = iota
+	Unchecked
+	Superseded
+)
+
+// HiddenError is a write that the API accepted but that commands do not see, and that the shell failed to redo.
+type HiddenError struct{ Cause error }
+
+func (e *HiddenError) Error() string { return e.Cause.Error() }
+func (e *HiddenError) Unwrap() error { return e.Cause }
+
+// Write replaces a file.
 //
 // It goes through the file API, which keeps the content out of the vendor's command history. While a disk is being
 // restored such a write can land where commands do not see it, so a script watches for it at the same time, at no
-// extra round trip. If it does not show up, it is written again through the shell.
-func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (verified bool, err error) {
+// extra round trip.
+func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (Check, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	type sighting struct {
@@ -41,27 +58,45 @@ func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (v
 
 	if err := shell.API.WriteFile(ctx, shell.BoxID, string(path), content); err != nil {
 		if problem := errnoProblem(err); problem != "" {
-			return false, &PathError{Path: path, Problem: problem}
+			return Unchecked, &PathError{Path: path, Problem: problem}
 		}
 		// The script knows why a path is no good better than the API says it.
 		if ctx.Err() != nil || isBadRequest(err) {
 			if pathErr, ok := errors.AsType[*PathError]((<-watched).err); ok {
-				return false, pathErr
+				return Unchecked, pathErr
 			}
 		}
-		return false, err
+		return Unchecked, err
 	}
-	seen := <-watched
-	if !seen.visible && seen.err == nil {
-		// A slow upload can outlast the watch.
-		seen.visible, seen.err = isVisible(ctx, shell, path, content, 0)
+	switch seen := <-watched; {
+	case seen.visible:
+		return Seen, nil
+	case seen.err != nil:
+		return Unchecked, nil // the key may only lack the scope to run commands
 	}
-	if seen.visible || seen.err != nil {
-		// The write itself succeeded; the key may only lack the scope to run commands.
-		return seen.visible, nil
+	return redoIfHidden(ctx, shell, path, content)
+}
+
+// redoIfHidden writes again, through the shell, only if the API has the content while commands do not.
+// Otherwise it would hand a file twice to a job that consumes it, or undo a formatter's work.
+func redoIfHidden(ctx context.Context, shell guest.Shell, path Path, content []byte) (Check, error) {
+	stored, err := shell.API.ReadFile(ctx, shell.BoxID, string(path))
+	if isBadRequest(err) || (err == nil && !bytes.Equal(stored, content)) {
+		return Superseded, nil
 	}
-	err = Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, overwrite: true}})
-	return err == nil, err
+	visible := false
+	if err == nil {
+		visible, err = isVisible(ctx, shell, path, content, 0) // a slow upload can outlast the watch
+	}
+	if err != nil {
+		return Unchecked, nil //nolint:nilerr // the write itself succeeded
+	}
+	if !visible {
+		if err := Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, overwrite: true}}); err != nil {
+			return Unchecked, &HiddenError{Cause: err}
+		}
+	}
+	return Seen, nil
 }
 
 func isVisible(ctx context.Context, shell guest.Shell, path Path, content []byte, wait time.Duration) (bool, error) {

@@ -20,9 +20,9 @@ type Listener struct {
 
 // AwaitPort waits until something listens on a port, or the wait runs out.
 func (s Shell) AwaitPort(ctx context.Context, port int, wait time.Duration) (Listener, error) {
-	until := time.Now().Add(wait)
-	answer, err := s.Run(ctx, Script{portsScript}, func() []Word {
-		return []Word{Int(port), Millis(Fit(ctx, time.Until(until)))}
+	until := time.Now().Add(Fit(ctx, wait))
+	answer, err := s.Await(ctx, Script{portsScript}, func() []Word {
+		return []Word{Int(port), Millis(time.Until(until))}
 	})
 	addresses := answer.Lines("address")
 	if err != nil || len(addresses) == 0 {

@@ -29,8 +29,8 @@ func Text(s string) Word { return Word{base64.StdEncoding.EncodeToString([]byte(
 // Int passes a number.
 func Int[N int | int64](n N) Word { return Word{strconv.FormatInt(int64(n), 10)} }
 
-// Millis passes a duration as whole milliseconds.
-func Millis(d time.Duration) Word { return Int(d.Milliseconds()) }
+// Millis passes a duration as whole milliseconds, and one that has run out as 0.
+func Millis(d time.Duration) Word { return Int(max(d.Milliseconds(), 0)) }
 
 // Seconds passes a duration as flock, timeout and sleep take it.
 func Seconds(d time.Duration) Word { return Word{strconv.FormatFloat(d.Seconds(), 'f', 3, 64)} }
@@ -45,10 +45,15 @@ func Name(s string) Word {
 
 // Command returns the shell command that runs the script with args.
 //
-// It starts with exec so that ~/.bash_logout does not run. Bash's -p keeps out BASH_ENV and inherited functions.
+// The code travels in the environment: on a command line it would flood ps, and "pkill -f sleep" would match it.
+// The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions.
 func (s Script) Command(args ...Word) string {
 	var command strings.Builder
-	command.WriteString("exec bash -pc '")
+	command.WriteString("export BOX_MCP_CODE='unset BOX_MCP_CODE; set --")
+	for _, arg := range args {
+		command.WriteString(` "` + arg.text + `"`)
+	}
+	command.WriteString("\n")
 	for _, part := range s {
 		for line := range strings.Lines(part) {
 			line = strings.TrimLeft(line, " ")
@@ -57,9 +62,6 @@ func (s Script) Command(args ...Word) string {
 			}
 		}
 	}
-	command.WriteString("' chatgpt-box-mcp")
-	for _, arg := range args {
-		command.WriteString(" '" + arg.text + "'")
-	}
+	command.WriteString(`'; exec bash -pc 'eval "$BOX_MCP_CODE"'`)
 	return command.String()
 }

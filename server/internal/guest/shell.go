@@ -14,7 +14,7 @@ const (
 	// maxWait stays under the 70 s at which the service has been seen to cut a command.
 	maxWait = 60 * time.Second
 	// answerReserve is kept back from a wait, for the answer's way home.
-	answerReserve = 4 * time.Second
+	answerReserve = 5 * time.Second
 	// timeoutSlack lets a script finish its own wait before the API kills it.
 	timeoutSlack = 10 * time.Second
 	// maxBrokenAnswers bounds the resends of a script that ran but did not answer in full.
@@ -64,6 +64,42 @@ func (s Shell) Run(ctx context.Context, script Script, args func() []Word) (Answ
 	}
 }
 
+// Await is Run for a script that waits. The API can hold a request while a box starts, which makes the wait begin
+// late and outlast the call. So shortly before the deadline a second attempt, with no time left to wait, goes beside it.
+func (s Shell) Await(ctx context.Context, script Script, args func() []Word) (Answer, error) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return s.Run(ctx, script, args)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type outcome struct {
+		answer Answer
+		err    error
+	}
+	outcomes := make(chan outcome, 2)
+	attempt := func() {
+		answer, err := s.Run(ctx, script, args)
+		outcomes <- outcome{answer, err}
+	}
+	go attempt()
+	select {
+	case only := <-outcomes:
+		return only.answer, only.err
+	case <-time.After(time.Until(deadline) - reserve(time.Until(deadline))/2):
+	}
+
+	go attempt()
+	result := <-outcomes
+	if result.err != nil {
+		if other := <-outcomes; other.err == nil || Uncertain(other.err) {
+			result = other
+		}
+	}
+	result.answer.Resent = true
+	return result.answer, result.err
+}
+
 // Probe returns nil once a command has really run. A box can say that it is ready well before that.
 func (s Shell) Probe(ctx context.Context) error {
 	_, err := s.Run(ctx, Script{"finish\n"}, Args())
@@ -75,42 +111,16 @@ func Fit(ctx context.Context, wait time.Duration) time.Duration {
 	wait = min(wait, maxWait)
 	if deadline, ok := ctx.Deadline(); ok {
 		left := time.Until(deadline)
-		wait = min(wait, left-min(answerReserve, left/3))
+		wait = min(wait, left-reserve(left))
 	}
 	return max(wait, 0)
 }
+
+func reserve(left time.Duration) time.Duration { return min(answerReserve, left/3) }
 
 // NewToken returns 32 random hex digits.
 func NewToken() string {
 	var token [16]byte
 	_, _ = rand.Read(token[:]) // documented never to fail
 	return hex.EncodeToString(token[:])
-}
-
-// Refusal is a script's own report that it cannot do what was asked.
-type Refusal struct { //nolint:errname // it reads better at the call sites without the suffix
-	Reason string
-	Fields Line
-}
-
-func (r *Refusal) Error() string { return "the box refused: " + r.Reason }
-
-// Refused reports whether err is a refusal for that reason.
-func Refused(err error, reason string) bool {
-	refusal, ok := errors.AsType[*Refusal](err)
-	return ok && refusal.Reason == reason
-}
-
-// BrokenError is a script that the API ran, but whose answer was missing or incomplete each time.
-type BrokenError struct{ Stderr string }
-
-func (*BrokenError) Error() string { return "the box's shell did not give a whole answer" }
-
-// Uncertain reports whether the work behind a failed request may have been done all the same.
-func Uncertain(err error) bool {
-	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
-		return apiErr.Uncertain
-	}
-	_, broken := errors.AsType[*BrokenError](err)
-	return broken
 }

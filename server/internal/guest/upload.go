@@ -6,11 +6,8 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"encoding/hex"
-	"errors"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 )
 
 //go:embed upload.sh
@@ -39,14 +36,6 @@ func (s Shell) Payload(ctx context.Context, token string, data []byte) (Word, er
 		})
 	}
 	return Word{"@" + token + Hash(data)}, Harmless(group.Wait())
-}
-
-// Harmless marks the failure of a step that changes nothing, so that it is not reported as a write of unknown outcome.
-func Harmless(err error) error {
-	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
-		apiErr.Uncertain = false
-	}
-	return err
 }
 
 // Hash returns data's SHA-256 as sha256sum prints it.

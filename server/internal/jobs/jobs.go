@@ -75,9 +75,9 @@ type View struct {
 
 // words returns a function that gives report's arguments, with whatever is left of the wait.
 func (v View) words(ctx context.Context, before ...guest.Word) func() []guest.Word {
-	until := time.Now().Add(v.Wait)
+	until := time.Now().Add(guest.Fit(ctx, v.Wait))
 	return func() []guest.Word {
-		words := append(slices.Clone(before), guest.Millis(guest.Fit(ctx, time.Until(until))))
+		words := append(slices.Clone(before), guest.Millis(time.Until(until)))
 		for _, window := range []output.Window{v.Stdout, v.Stderr} {
 			offset, length, tail := window.Bytes()
 			words = append(words, guest.Int(offset), guest.Int(length), guest.Int(tail))
@@ -89,7 +89,7 @@ func (v View) words(ctx context.Context, before ...guest.Word) func() []guest.Wo
 // Get reports on a job. It writes nothing in the box.
 func Get(ctx context.Context, shell guest.Shell, id string, view View) (Run, error) {
 	args := view.words(ctx, guest.Name(shell.BoxID), guest.Name(id))
-	answer, err := shell.Run(ctx, guest.Script{recordScript, statusScript}, args)
+	answer, err := shell.Await(ctx, guest.Script{recordScript, statusScript}, args)
 	return parseRun(answer, view), err
 }
 

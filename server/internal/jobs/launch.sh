@@ -7,22 +7,27 @@ kind=$2 request=$3 call=$4 kill_after=$5 payload=$7
 decode cwd "$6"
 shift 7
 
+# A log starts with a NUL so that grep takes it for binary. Otherwise "grep -r word ." in the home directory would find
+# its own output there, and chase it until the disk is full.
 install_job() {
   echo 1 >"$dir/format" &&
     echo "$kind $request $call" >"$dir/request" &&
     receive "$payload" "$dir/script" &&
-    : >"$dir/stdout.log" && : >"$dir/stderr.log" &&
+    printf '\0' >"$dir/stdout.log" && printf '\0' >"$dir/stderr.log" &&
     write_status running -
 }
 
 start_supervisor() {
   local code
   code=$(
+    echo unset BOX_MCP_CODE
     declare -p state box boot id dir kind kill_after user_path user_locale
     declare -f
+    echo supervise
   )
   # This returns when the last holder of descriptor 5 has closed it.
-  : "$(setsid -f "$BASH" -pc "$code"$'\nsupervise' chatgpt-box-mcp 5>&1 </dev/null >/dev/null 2>&1)"
+  # shellcheck disable=SC2016 # the supervisor expands it
+  : "$(BOX_MCP_CODE=$code exec setsid -f bash -pc 'eval "$BOX_MCP_CODE"' 5>&1 </dev/null >/dev/null 2>&1)"
 }
 
 check_format || refuse "$problem"

@@ -21,10 +21,15 @@ read_records() {
   [[ $pid =~ ^[1-9][0-9]{0,8}$ ]] || pid=''
 }
 
+# has_output NAME: the log has more than its first byte.
+has_output() {
+  [[ -f $dir/$1.log ]] && { read -r -d '' -n 1 _ && read -r -d '' -n 1 _; } <"$dir/$1.log"
+}
+
 # Any trace of a start counts, so that damage to one record cannot make a command run again.
 has_started() {
   read_records
-  [[ $status || -s $dir/pid || -s $dir/stdout.log || -s $dir/stderr.log ]]
+  [[ $status || -s $dir/pid ]] || has_output stdout || has_output stderr
 }
 
 # Sets problem if the directory was not written by us, or is in a format that we do not know.
@@ -90,12 +95,12 @@ emit_job() {
 # emit_log NAME OFFSET LENGTH TAIL: LENGTH bytes from OFFSET, and the last TAIL bytes.
 emit_log() {
   local log=$dir/$1.log offset=$2 length=$3 tail=$4 size=0
-  [[ ! -f $log || ! -s $log ]] || size=$(stat -Lc %s -- "$log")
+  ! has_output "$1" || size=$(($(stat -Lc %s -- "$log") - 1))
   emit "$1" "$size"
   if ((length > 0 && tail > 0 && offset + length + tail >= size)); then length=$size tail=0; fi
   ((length = length < size - offset ? length : size - offset, tail = tail < size ? tail : size))
-  ((length <= 0)) || emit "$1_chunk" "$offset" "$(slice "$log" "$offset" "$length" | base64 -w0)"
-  ((tail <= 0)) || emit "$1_chunk" $((size - tail)) "$(slice "$log" $((size - tail)) "$tail" | base64 -w0)"
+  ((length <= 0)) || emit "$1_chunk" "$offset" "$(slice "$log" $((1 + offset)) "$length" | base64 -w0)"
+  ((tail <= 0)) || emit "$1_chunk" $((size - tail)) "$(slice "$log" $((1 + size - tail)) "$tail" | base64 -w0)"
 }
 
 # report MILLISECONDS, then three numbers for each emit_log.

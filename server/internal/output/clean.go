@@ -3,6 +3,7 @@ package output
 import (
 	"bytes"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -18,6 +19,7 @@ type cell struct {
 	char     rune
 	at       int32
 	replaced bool // it stands for a byte that is not text
+	redraws  bool // it took the place of earlier text
 }
 
 // screen keeps what a terminal would still show.
@@ -31,8 +33,8 @@ type screen struct {
 // sequence. It returns how many bytes it has read.
 func clean(raw []byte, more bool) ([]cell, int) {
 	s := screen{cells: make([]cell, 0, len(raw))}
-	// A program that also moves down redraws single lines in place, and dropping the lines between would lose text.
-	followUp := !movesDown(raw)
+	// A program that erases nothing, or also moves down, changes single lines, and dropping those between would lose text.
+	followUp := hasSequence(raw, "JK") && !hasSequence(raw, "BE")
 	for i := 0; i < len(raw); {
 		char, size := utf8.DecodeRune(raw[i:])
 		switch {
@@ -65,6 +67,7 @@ func clean(raw []byte, more bool) ([]cell, int) {
 
 func (s *screen) put(c cell) {
 	if s.returned {
+		c.redraws = len(s.cells) > s.lineStart
 		s.cells, s.returned = s.cells[:s.lineStart], false
 	}
 	s.cells = append(s.cells, c)
@@ -89,13 +92,14 @@ func (s *screen) apply(sequence []byte, followUp bool) {
 	}
 }
 
-func movesDown(raw []byte) bool {
+// hasSequence looks for a control sequence that ends in one of those letters.
+func hasSequence(raw []byte, letters string) bool {
 	for {
 		_, rest, found := bytes.Cut(raw, []byte{escape, '['})
 		if !found {
 			return false
 		}
-		if raw = bytes.TrimLeft(rest, "0123456789"); len(raw) > 0 && (raw[0] == 'B' || raw[0] == 'E') {
+		if raw = bytes.TrimLeft(rest, "0123456789"); len(raw) > 0 && strings.IndexByte(letters, raw[0]) >= 0 {
 			return true
 		}
 	}

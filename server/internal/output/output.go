@@ -82,6 +82,7 @@ type Text struct {
 	OmittedOffset int64 // where the part that was left out starts
 	OmittedBytes  int64
 	Replaced      bool // it had bytes that are not text
+	Redrawn       bool // lines were written over, and only their last state is shown
 	Redacted      bool
 }
 
@@ -191,6 +192,7 @@ func (t *Text) write(s span) {
 	for _, c := range s.cells {
 		text.WriteRune(c.char)
 		t.Replaced = t.Replaced || c.replaced
+		t.Redrawn = t.Redrawn || c.redraws
 		t.Redacted = t.Redacted || s.raw[c.at] != s.shown[c.at]
 	}
 	t.Text += text.String()
