@@ -121,7 +121,7 @@ func TestPathsStayInTheHomeDirectory(t *testing.T) {
 
 func TestWriteThatTheShellCannotSeeIsRedone(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
-		s.newBox().sh("echo old >run.sh; chmod 750 run.sh")
+		s.newBox().sh("echo old >run.sh; chmod 750 run.sh; sleep 1")
 		for path, content := range map[string]string{"run.sh": "new\n", "dir/large": strings.Repeat("0123456789", 30_000)} {
 			s.inject(fakebox.Fault{Kind: fakebox.FaultHiddenWrite})
 			s.write(path, content)

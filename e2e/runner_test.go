@@ -50,7 +50,7 @@ func TestLaunchThatArrivesLate(t *testing.T) {
 	s := startBox(t, setup{})
 	s.restart("BOX_MCP_CALL_BUDGET=1s")
 	launch := func(file string) (id, key string) {
-		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 3 * time.Second})
+		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 3 * time.Second, Count: 2}) // a held launch is sent twice
 		text := s.fails("box_execute_command", args{"command": "echo x >>" + file}, "may have started", "box_job_status")
 		found := regexp.MustCompile(`(job_[0-9a-f]{32}).*request_key "([^"]+)"`).FindStringSubmatch(text)
 		return found[1], found[2]

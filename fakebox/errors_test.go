@@ -2,9 +2,11 @@ package fakebox_test
 
 import (
 	"errors"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
 )
@@ -131,5 +133,21 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		if bad, ok := errors.AsType[*fakebox.OptionError](err); !ok || bad.Field != field {
 			t.Errorf("%+v: got %v", o, err)
 		}
+	}
+}
+
+func TestTheDefaultKeyIsNoUseToAReboundPage(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{})
+	c.do("POST /¶", "", "Host", "evil.test:8080").want(403, "code=forbidden")
+	c.do("POST /¶", "", "Host", "localhost:8080").want(202)
+}
+
+func TestTheDateHeaderFollowsTheClock(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{})
+	c.Advance(10 * day)
+	if date, err := http.ParseTime(c.do("GET /me", "").header.Get("Date")); err != nil || time.Until(date) < 9*day {
+		t.Errorf("the date is %s (%v)", date, err)
 	}
 }

@@ -53,7 +53,7 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 		return nil, err
 	}
 	handler, err := api.New(api.Config{
-		APIKey: setup.apiKey, PublicURL: setup.publicURL,
+		APIKey: setup.apiKey, KeyIsPublic: setup.apiKey == defaultAPIKey, PublicURL: setup.publicURL,
 		OpenAccount: func() (*cloud.Account, error) { return cloud.Open(host, setup.plan, setup.timing) },
 	})
 	if err != nil {

@@ -53,7 +53,7 @@ func TestADelayedRequestIsCarriedOutAfterItsClientHasGone(t *testing.T) {
 		t.Fatal(err)
 	}
 	const body = `{"command":"touch late"}`
-	fmt.Fprintf(conn, "POST /api/v1/sandboxes/%s/commands HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", b.id, c.APIKey(), len(body), body)
+	fmt.Fprintf(conn, "POST /api/v1/sandboxes/%s/commands HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", b.id, c.APIKey(), len(body), body)
 	conn.Close()
 	eventually(t, "it runs", func() bool { return b.do("GET /files?path=late", "").status == 200 })
 }

@@ -124,7 +124,7 @@ func TestADownloadLinkIsSignedAndExpires(t *testing.T) {
 func TestLinksStartWithTheRequestsHostOrThePublicURL(t *testing.T) {
 	t.Parallel()
 	for publicURL, want := range map[string]string{"": "http://fakebox.test:9/_", "https://public.test/": "https://public.test/_"} {
-		b := start(t, fakebox.Options{PublicURL: publicURL}).create(`{"files":[{"path":"f","content":""}]}`)
+		b := start(t, fakebox.Options{PublicURL: publicURL, APIKey: "box_own"}).create(`{"files":[{"path":"f","content":""}]}`)
 		b.do("POST /host", `{"port":80}`, "Host", "fakebox.test:9").want(200, "url~"+want)
 		b.do("POST /desktop", "", "Host", "fakebox.test:9").want(200, "desktopUrl~"+want)
 		b.do("POST /files/download-url", `{"path":"f"}`, "Host", "fakebox.test:9").want(200, "url~"+want)

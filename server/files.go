@@ -126,7 +126,7 @@ func (s *Server) writeFile(ctx context.Context, args writeFileArgs) (*writeFileR
 	case files.Unchecked:
 		r.addNote("The API accepted the write, but it could not be checked from the box's shell.")
 	case files.Superseded:
-		r.addNote("The API accepted the write, but the file has other content now, or is gone: something in the box may have changed it. Read it before you write again.")
+		r.addNote("The API accepted the write, but to commands the file has other content, or is gone: something in the box may have changed it, or the disk is still being restored. Read it before you write again.")
 	}
 	return r, nil
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,6 +32,9 @@ const (
 // Config is what a Handler needs.
 type Config struct {
 	APIKey string
+	// KeyIsPublic limits the key to requests that name a loopback host. A web
+	// page could otherwise rebind its own name to fakebox and run commands.
+	KeyIsPublic bool
 	// PublicURL, if set, starts every link in place of the request's own host.
 	PublicURL string
 	// OpenAccount makes an empty account, at the start and at each reset.
@@ -110,6 +115,9 @@ func (h *Handler) accept(w http.ResponseWriter, r *http.Request, d wire.Dialect,
 	if !h.authorized(r) {
 		return nil, wire.Errorf(http.StatusUnauthorized, "unauthorized", "unauthorized")
 	}
+	if host := (&url.URL{Host: r.Host}).Hostname(); h.config.KeyIsPublic && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, wire.Errorf(http.StatusForbidden, "forbidden", "The default key works only at a loopback address. Set FAKEBOX_API_KEY to use another host name.")
+	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(bodyTimeout)) // fails only if the connection is gone
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
@@ -133,6 +141,8 @@ func (h *Handler) endpoint(d wire.Dialect, rt route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		logged := h.requests.begin(w, rt.name, r.Method, strings.ReplaceAll(r.URL.Path, h.config.APIKey, "[key]"))
 		defer logged.end()
+		// A client can compare the times in a record with this one only if they come from one clock.
+		w.Header().Set("Date", h.Account().Now().UTC().Format(http.TimeFormat))
 		if d == wire.Legacy {
 			w.Header().Set("Deprecation", "@1789430400")
 			w.Header().Set("Sunset", "Sat, 31 Oct 2026 23:59:59 GMT")

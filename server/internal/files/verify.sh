@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Waits until a file has a given content, as commands see it.
+# Waits until a file has a given content, as commands see it. If it has another, says when that last changed.
 source locate.sh
 
 declare path
@@ -9,7 +9,10 @@ locate "$path"
 [[ ! -e $real || -f $real || -d $real ]] || refuse special "$index"
 
 until [[ -f $real && $(stat -c %s -- "$real") == "$size" ]] && { [[ ! -r $real ]] || has_hash "$real" "$hash"; }; do
-  ((${EPOCHREALTIME/./} < give_up)) || finish
+  if ((${EPOCHREALTIME/./} >= give_up)); then
+    [[ ! -f $real ]] || emit changed_at "$(stat -c %.3Z -- "$real")" "$EPOCHREALTIME"
+    finish
+  fi
   printf -v seconds 0.%03d "$pause"
   sleep "$seconds"
   ((pause = pause < 64 ? pause * 2 : pause))

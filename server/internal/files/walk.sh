@@ -17,7 +17,7 @@ if [[ -d $real ]]; then
   for name in .chatgpt-box-mcp node_modules bower_components vendor .venv venv site-packages __pycache__ .tox \
     .cache .npm .pnpm-store .nvm .pyenv .rustup .gradle .m2 .next .nuxt .svelte-kit .turbo .mypy_cache .pytest_cache; do
     # A glob that names the folder points into it.
-    [[ ${glob//\\/} == *[/\)]"$name"[/\(\)]* ]] || skipped+=(-o -name "$name" -type d)
+    [[ ${glob//\\/} == *[/\(\)\|]"$name"[/\(\)\|]* ]] || skipped+=(-o -name "$name" -type d)
   done
   start=(. -mindepth 1)
   filter=(-regextype posix-extended \( "${skipped[@]}" \) -prune -o -regex "${glob:-.*}")

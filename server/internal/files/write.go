@@ -16,8 +16,12 @@ import (
 //go:embed verify.sh
 var verifyScript string
 
-// watchTime is how long the shell looks for a write that is being sent beside it.
-const watchTime = 1500 * time.Millisecond
+const (
+	// watchTime is how long the shell looks for a write that is being sent beside it.
+	watchTime = 1500 * time.Millisecond
+	// timestampSlack covers the coarse clock with which the kernel stamps files.
+	timestampSlack = 20 * time.Millisecond
+)
 
 // Check is what a look from the shell found after a write.
 type Check int
@@ -39,21 +43,18 @@ func (e *HiddenError) Unwrap() error { return e.Cause }
 //
 // It goes through the file API, which keeps the content out of the vendor's command history. While a disk is being
 // restored such a write can land where commands do not see it, so a script watches for it at the same time, at no
-// extra round trip.
+// extra round trip. If commands still have the older file, or only the API has the new one, it is redone in the shell.
 func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (Check, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	type sighting struct {
-		visible bool
-		err     error
-	}
+	sent := time.Now()
 	watched := make(chan sighting, 1)
 	go func() {
-		visible, err := isVisible(ctx, shell, path, content, watchTime)
-		if guest.Refused(err, string(Special)) {
+		seen := look(ctx, shell, path, content, watchTime)
+		if pathErr, ok := errors.AsType[*PathError](seen.err); ok && pathErr.Problem == Special {
 			stop() // the API would hang on a FIFO
 		}
-		watched <- sighting{visible, aboutPath(err, path)}
+		watched <- seen
 	}()
 
 	if err := shell.API.WriteFile(ctx, shell.BoxID, string(path), content); err != nil {
@@ -68,41 +69,42 @@ func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (C
 		}
 		return Unchecked, err
 	}
-	switch seen := <-watched; {
+	seen := <-watched
+	if !seen.visible && seen.err == nil {
+		seen = look(ctx, shell, path, content, 0) // a slow upload can outlast the watch
+	}
+	switch {
 	case seen.visible:
 		return Seen, nil
 	case seen.err != nil:
 		return Unchecked, nil // the key may only lack the scope to run commands
-	}
-	return redoIfHidden(ctx, shell, path, content)
-}
-
-// redoIfHidden writes again, through the shell, only if the API has the content while commands do not.
-// Otherwise it would hand a file twice to a job that consumes it, or undo a formatter's work.
-func redoIfHidden(ctx context.Context, shell guest.Shell, path Path, content []byte) (Check, error) {
-	stored, err := shell.API.ReadFile(ctx, shell.BoxID, string(path))
-	if isBadRequest(err) || (err == nil && !bytes.Equal(stored, content)) {
+	case seen.age < time.Since(sent)+timestampSlack && !apiHas(ctx, shell, path, content):
+		// Nothing shows that the write was hidden. Redoing it could undo a formatter, or feed a queue twice.
 		return Superseded, nil
 	}
-	visible := false
-	if err == nil {
-		visible, err = isVisible(ctx, shell, path, content, 0) // a slow upload can outlast the watch
-	}
-	if err != nil {
-		return Unchecked, nil //nolint:nilerr // the write itself succeeded
-	}
-	if !visible {
-		if err := Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, overwrite: true}}); err != nil {
-			return Unchecked, &HiddenError{Cause: err}
-		}
+	if err := Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, overwrite: true}}); err != nil {
+		return Unchecked, &HiddenError{Cause: err}
 	}
 	return Seen, nil
 }
 
-func isVisible(ctx context.Context, shell guest.Shell, path Path, content []byte, wait time.Duration) (bool, error) {
+// sighting is how a file looks to commands.
+type sighting struct {
+	visible bool
+	age     time.Duration // since the last change of a file that has other content
+	err     error
+}
+
+func look(ctx context.Context, shell guest.Shell, path Path, content []byte, wait time.Duration) sighting {
 	answer, err := shell.Run(ctx, guest.Script{locateScript, verifyScript},
 		guest.Args(path.word(), guest.Int(len(content)), guest.Name(guest.Hash(content)), guest.Millis(guest.Fit(ctx, wait))))
-	return answer.Line("visible") != nil, err
+	times := answer.Line("changed_at")
+	return sighting{visible: answer.Line("visible") != nil, age: times.Time(1).Sub(times.Time(0)), err: aboutPath(err, path)}
+}
+
+func apiHas(ctx context.Context, shell guest.Shell, path Path, content []byte) bool {
+	stored, err := shell.API.ReadFile(ctx, shell.BoxID, string(path))
+	return err == nil && bytes.Equal(stored, content)
 }
 
 func isBadRequest(err error) bool {
