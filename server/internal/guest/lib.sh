@@ -6,8 +6,9 @@ shift
 state=$HOME/.chatgpt-box-mcp
 
 # The user's PATH and locale must not change what our tools do, but their commands get both back.
-user_path=$PATH user_locale=${LC_ALL-}
-export PATH=/usr/bin:/bin:$PATH LC_ALL=C
+user_path=$PATH user_locale=$BOX_MCP_LOCALE
+export PATH=/usr/bin:/bin:$PATH
+unset BOX_MCP_LOCALE
 
 printf '\n%s begin\n' "$marker"
 
@@ -61,7 +62,7 @@ receive() {
   if [[ $1 == @* ]]; then
     cat -- "$state/uploads/${1:1:32}"/piece-* | base64 -d >"$2" && has_hash "$2" "${1:33}"
   else
-    printf %s "$1" | base64 -d >"$2"
+    base64 -d <<<"$1" >"$2"
   fi
 }
 

@@ -47,9 +47,10 @@ func Name(s string) Word {
 //
 // The code travels in the environment: on a command line it would flood ps, and "pkill -f sleep" would match it.
 // The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions.
+// Bash starts sooner in the C locale, so that is set here, and lib.sh keeps the user's own.
 func (s Script) Command(args ...Word) string {
 	var command strings.Builder
-	command.WriteString("export BOX_MCP_CODE='unset BOX_MCP_CODE; set --")
+	command.WriteString("export BOX_MCP_LOCALE=\"${LC_ALL-}\" LC_ALL=C BOX_MCP_CODE='unset BOX_MCP_CODE; set --")
 	for _, arg := range args {
 		command.WriteString(` "` + arg.text + `"`)
 	}

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Ends a job. One that has not started is recorded as cancelled, which turns away a launch that arrives late.
-source control.sh
+source claim.sh
+source kill.sh
 
 select_job "$1"
 grace=$2

@@ -18,8 +18,10 @@ import (
 var (
 	//go:embed record.sh
 	recordScript string
-	//go:embed control.sh
-	controlScript string
+	//go:embed claim.sh
+	claimScript string
+	//go:embed kill.sh
+	killScript string
 	//go:embed status.sh
 	statusScript string
 	//go:embed cancel.sh
@@ -99,7 +101,7 @@ func Cancel(ctx context.Context, shell guest.Shell, id string, view View) (Run, 
 	grace := min(killGrace, guest.Fit(ctx, 2*killGrace)/2)
 	// The wait starts after the grace, so it is not counted down across attempts.
 	args := view.words(ctx, guest.Name(shell.BoxID), guest.Name(id), guest.Millis(grace))()
-	answer, err := shell.Run(ctx, guest.Script{recordScript, controlScript, cancelScript}, guest.Args(args...))
+	answer, err := shell.Run(ctx, guest.Script{recordScript, claimScript, killScript, cancelScript}, guest.Args(args...))
 	run := parseRun(answer, view)
 	run.EndedBefore = answer.Line("ended_before") != nil && !answer.Resent
 	return run, err

@@ -75,7 +75,11 @@ func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, 
 		args := view.words(ctx, guest.Name(shell.BoxID), guest.Name(spec.ID), guest.Name(string(spec.Kind)),
 			guest.Name(spec.fingerprint()), guest.Name(call), guest.Int(int(spec.KillAfter.Seconds())),
 			guest.Text(spec.directory()), payload)
-		answer, err = shell.Await(ctx, guest.Script{recordScript, controlScript, superviseScript, launchScript}, args)
+		script := guest.Script{recordScript, claimScript, superviseScript}
+		if spec.KillAfter > 0 {
+			script = append(script, killScript)
+		}
+		answer, err = shell.Await(ctx, append(script, launchScript), args)
 	}
 	if guest.Refused(err, "cannot_record") {
 		return Run{}, &UnrecordedError{MayArrive: answer.Resent}

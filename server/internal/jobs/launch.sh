@@ -22,7 +22,9 @@ start_supervisor() {
   code=$(
     echo unset BOX_MCP_CODE
     declare -p state box boot id dir kind kill_after user_path user_locale
-    declare -f
+    # Only what it needs: copying and parsing the rest would add milliseconds to every command.
+    declare -f supervise relay drain become_script prune read_process write_status restore_user_environment
+    ((kill_after == 0)) || declare -f enforce_timeout end_job find_members signal_members read_records leader_is_alive
     echo supervise
   )
   # This returns when the last holder of descriptor 5 has closed it.

@@ -4,5 +4,6 @@
 seconds=$1 keep=$2
 cwd=$(printf %s "$3" | base64 -d) script=$(printf %s "$4" | base64 -d)
 cd -- "$HOME" && cd -- "${cwd:-.}" || exit
+LC_ALL=$BOX_MCP_LOCALE
 set -o pipefail
 { timeout -k 1 "$seconds" bash -c "$script" </dev/null 2>&1 >&3 3>&- | tail -c "$keep" >&2; } 3>&1 | tail -c "$keep"

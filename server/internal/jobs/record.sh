@@ -17,8 +17,8 @@ read_records() {
   status='' exit_code='' ended_at='' pid='' ticks='' job_boot='' job_box='' started_at=''
   [[ ! -f $dir/status ]] || read -r -n 200 status exit_code ended_at _ <"$dir/status"
   [[ ! -f $dir/pid ]] || read -r -n 200 pid ticks job_boot job_box started_at _ <"$dir/pid"
-  [[ $status =~ ^(succeeded|failed|cancelled|timed_out)$ ]] || status='' exit_code='' ended_at=''
-  [[ $pid =~ ^[1-9][0-9]{0,8}$ ]] || pid=''
+  [[ $status == @(succeeded|failed|cancelled|timed_out) ]] || status='' exit_code='' ended_at=''
+  [[ $pid == [1-9]* && $pid != *[^0-9]* ]] || pid=''
 }
 
 # has_output NAME: the log has more than its first byte.

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The supervisor: a detached process that holds a job's lock on descriptor 9, runs its script, and records the end.
-source control.sh
+source claim.sh
+source kill.sh
 
 # Set by the launcher.
 declare kind kill_after
