@@ -24,8 +24,8 @@ const (
 	maxFailures = 4
 	// maxRetryTime bounds a caller that set no deadline.
 	maxRetryTime = 2 * time.Minute
-	// An idempotency_in_progress answer is counted as a start, so ask again slowly.
-	inProgressWait = 2 * time.Second
+	// A resend that finds the first request unfinished is counted as another start, so that one gets time to finish.
+	unfinishedStartWait = time.Second
 )
 
 // do sends r until it succeeds, its policy forbids another attempt, or the next one would come after ctx's deadline.
@@ -56,8 +56,8 @@ func (c *Client) do(ctx context.Context, r request, into answer) error {
 		err.Uncertain = uncertain
 
 		pause := max(pauses.NextBackOff(), err.RetryAfter)
-		if err.Code == codeInProgress {
-			pause = max(pause, inProgressWait)
+		if r.policy == resendKeyedStart && uncertain {
+			pause = max(pause, unfinishedStartWait*time.Duration(failures))
 		}
 		if !again || failures >= maxFailures || pause >= time.Until(giveUp) {
 			return err

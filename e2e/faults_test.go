@@ -164,6 +164,15 @@ func TestLostCreateDuringARestoreGivesOneUsableBox(t *testing.T) {
 	})
 }
 
+func TestLostCreateIsNotResentWhileItIsUnfinished(t *testing.T) {
+	inBothDialects(t, setup{Options: fakebox.Options{Timing: fakebox.TimingRealistic}}, func(t *testing.T, s *stack) {
+		s.during = nil
+		s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "create"})
+		s.ok("box_create", args{"wait_seconds": 0})
+		equal(t, "starts", s.fake.Starts(), 1)
+	})
+}
+
 func TestUnknownCreateOffersAKeyThatFindsItsBox(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "create", Count: -1})

@@ -56,6 +56,7 @@ func TestRunningCap(t *testing.T) {
 		s.inject(fakebox.Fault{Kind: fakebox.FaultShortPages, Count: -1})
 		replies := s.parallel(6, "box_create", func(i int) args { return args{"wait_seconds": 0, "request_key": string(rune('a' + i))} })
 		winner := slices.IndexFunc(replies, func(r reply) bool { return !r.isError })
+		s.fake.Advance(time.Minute)
 		if !s.legacy() {
 			repeat := s.ok("box_create", args{"request_key": string(rune('a' + winner))})
 			equal(t, "a repeat at the cap", repeat.Box.ID, replies[winner].Box.ID)
@@ -65,7 +66,6 @@ func TestRunningCap(t *testing.T) {
 		}
 		equal(t, "starts", s.fake.Starts(), 3)
 
-		s.fake.Advance(time.Minute)
 		s.on(replies[winner].Box.ID).ok("box_stop", nil)
 		s.fake.ClearFaults()
 		s.inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "sandboxes", Status: http.StatusForbidden, Code: "forbidden"})
