@@ -1,5 +1,5 @@
 // Package e2e has no code of its own. Its tests drive the built programs, and their containers, through real MCP
 // sessions against fakebox.
 //
-// E2E_TIMING and E2E_PLAN take the values of FAKEBOX_TIMING and FAKEBOX_PLAN, and run the whole suite under them.
+// E2E_TIMING, E2E_PLAN and E2E_SANDBOX take the values of fakebox's own settings, and run the suite under them.
 package e2e

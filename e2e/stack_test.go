@@ -32,6 +32,7 @@ func start(tb testing.TB, options setup) *stack {
 	tb.Helper()
 	options.APIKey = apiKey
 	options.Timing = cmp.Or(options.Timing, fakebox.Timing(os.Getenv("E2E_TIMING")))
+	options.Sandbox = cmp.Or(options.Sandbox, fakebox.Sandbox(os.Getenv("E2E_SANDBOX")))
 	options.Plan = cmp.Or(options.Plan, fakebox.Plan(os.Getenv("E2E_PLAN")))
 	s := &stack{fake: fakeboxtest.Start(tb, options.Options), options: options}
 	var err error
