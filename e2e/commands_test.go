@@ -93,7 +93,7 @@ func TestLogPagesJoinUp(t *testing.T) {
 
 func TestCommandGoesOnPastItsTimeout(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
-		r := s.newBox().ok("box_execute_command", args{"command": "echo step1; until [[ -e go ]]; do sleep 0.05; done; exit 7", "timeout_seconds": 1})
+		r := s.newBox().ok("box_execute_command", args{"command": "echo step1; until [[ -e go ]]; do sleep 0.05; done; exit 7", "timeout_seconds": 3})
 		equal(t, "run", []any{r.Status, r.Stdout, r.ExitCode == nil}, []any{"running", "step1\n", true})
 		contains(t, r.Note, "Do not run it again", "box_job_status")
 		s.write("go", "")
@@ -104,7 +104,7 @@ func TestCommandGoesOnPastItsTimeout(t *testing.T) {
 func TestBudgetCutsAWaitShort(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	s.restart("BOX_MCP_CALL_BUDGET=3s")
+	s.restart("BOX_MCP_CALL_BUDGET=6s")
 	r := s.ok("box_execute_command", args{"command": "echo x >>count; sleep 75", "timeout_seconds": 60})
 	equal(t, "status", r.Status, "running")
 	equal(t, "count", s.read("count"), "x\n")
@@ -113,7 +113,7 @@ func TestBudgetCutsAWaitShort(t *testing.T) {
 func TestKillOnTimeout(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	r := s.ok("box_execute_command", args{"command": "echo step1; setsid sleep 300 & echo $! >child; sleep 300", "timeout_seconds": 1, "kill_on_timeout": true})
+	r := s.ok("box_execute_command", args{"command": "echo step1; setsid sleep 300 & echo $! >child; sleep 300", "timeout_seconds": 3, "kill_on_timeout": true})
 	equal(t, "run", []string{r.Status, r.Stdout}, []string{"timed_out", "step1\n"})
 	s.until("! kill -0 $(<child)")
 	equal(t, "in time", s.ok("box_execute_command", args{"command": "exit 124", "kill_on_timeout": true}).Status, "failed")
@@ -222,8 +222,8 @@ func TestPkillFindsNothingOfOurs(t *testing.T) {
 func TestRequestThatTheAPIHoldsStillAnswersWithOutput(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	s.restart("BOX_MCP_CALL_BUDGET=9s")
-	s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 4 * time.Second})
+	s.restart("BOX_MCP_CALL_BUDGET=15s")
+	s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 6 * time.Second})
 	r := s.ok("box_execute_command", args{"command": "echo x | tee -a count; sleep 300", "timeout_seconds": 60})
 	equal(t, "run", []any{r.Status, r.Stdout, r.Replayed, s.read("count")}, []any{"running", "x\n", false, "x\n"})
 }

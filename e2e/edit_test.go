@@ -109,7 +109,7 @@ func TestFileThatChangedSinceItWasReadIsAConflict(t *testing.T) {
 	api := s.api()
 	for path, change := range map[string]edit{"g": replace("g", "a", "b"), "new": replace("new", "", "b")} {
 		commands := s.requests("command")
-		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Skip: 1, Delay: time.Second})
+		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Skip: 1, Delay: 2 * time.Second})
 		answer := make(chan reply)
 		go func() {
 			r, _ := s.try("box_edit_files", edits(replace("f", "a", "b"), change))

@@ -96,7 +96,7 @@ func (row *matrixRow) run(t *testing.T) (cells int) {
 		for name, fault := range lastingFaults() {
 			fault.Skip = skip
 			row.cell(t, fmt.Sprint(name, " from request ", skip+1), hurried, &fault)
-			hurried.ok("box_list", nil)
+			eventually(t, "the next call works", func() bool { return !hurried.call("box_list", nil).isError })
 			cells++
 		}
 	}

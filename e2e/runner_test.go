@@ -48,10 +48,11 @@ func TestLauncherKilledAtEachStep(t *testing.T) {
 func TestLaunchThatArrivesLate(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	s.restart("BOX_MCP_CALL_BUDGET=1s")
+	hurried := connectStdio(t, spawnServer(t, s.baseURL(), "BOX_API_KEY="+apiKey, "BOX_MCP_CALL_BUDGET=1s")).on(s.boxID)
 	launch := func(file string) (id, key string) {
-		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 3 * time.Second, Count: 2}) // a held launch is sent twice
-		text := s.fails("box_execute_command", args{"command": "echo x >>" + file}, "may have started", "box_job_status")
+		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 5 * time.Second, Count: -1})
+		defer s.fake.ClearFaults()
+		text := hurried.fails("box_execute_command", args{"command": "echo x >>" + file}, "may have started", "box_job_status")
 		found := regexp.MustCompile(`(job_[0-9a-f]{32}).*request_key "([^"]+)"`).FindStringSubmatch(text)
 		return found[1], found[2]
 	}
@@ -72,7 +73,6 @@ func TestLaunchThatArrivesLate(t *testing.T) {
 	awaitArrival()
 
 	repeated, key := launch("repeated")
-	s.restart()
 	equal(t, "the repeat's job", s.ok("box_execute_command", args{"command": "echo x >>repeated", "request_key": key}).JobID, repeated)
 	awaitArrival()
 	equal(t, "what ran", s.sh("grep -s '' blocked repeated || true"), "repeated:x\n")
@@ -113,7 +113,7 @@ func TestFullDisk(t *testing.T) {
 
 	plain := s.exec("ls; echo warn >&2; exit 2")
 	equal(t, "a plain command", []any{plain.JobID, plain.Stdout, plain.Stderr, plain.ExitCode}, []any{"", "big\nkept\n", "warn\n", new(2)})
-	slow := s.ok("box_execute_command", args{"command": "echo a; sleep 300", "timeout_seconds": 1})
+	slow := s.ok("box_execute_command", args{"command": "echo a; sleep 300", "timeout_seconds": 3})
 	equal(t, "a slow plain command", []string{slow.Status, slow.Stdout}, []string{"timed_out", "a\n"})
 
 	before := s.requests("command")

@@ -120,7 +120,7 @@ func TestReadOnlyToolsRunAndWriteNothing(t *testing.T) {
 	api := s.api()
 	disk := func() string {
 		// The wait lets the last command's supervisor finish its pruning.
-		r, err := api.Run(t.Context(), s.boxID, boxclient.Command{Text: `sleep 0.2; /usr/bin/find . -printf '%p %s %T@ %C@\n'`})
+		r, err := api.Run(t.Context(), s.boxID, boxclient.Command{Text: `sleep 0.5; /usr/bin/find . -printf '%p %s %T@ %C@\n'`})
 		must(t, err)
 		return r.Stdout
 	}

@@ -228,3 +228,10 @@ func (b box) commandInFlight(script string) <-chan answer {
 	eventually(b.c.t, "the command starts", func() bool { return b.do("GET /files?path=flying", "").status == 200 })
 	return result
 }
+
+func TestABusyBoxStillReadsIdle(t *testing.T) {
+	t.Parallel()
+	b := start(t, fakebox.Options{}).create("")
+	b.detach("while :; do :; done")
+	b.get("§.state=idle")
+}

@@ -151,3 +151,20 @@ func TestTheDateHeaderFollowsTheClock(t *testing.T) {
 		t.Errorf("the date is %s (%v)", date, err)
 	}
 }
+
+func TestNoUserAgentIsBlocked(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{})
+	for _, agent := range []string{"", "Python-urllib/3.12", "curl/8"} {
+		c.do("GET /me", "", "User-Agent", agent).want(200)
+	}
+}
+
+func TestAProxyCanAnswer524WithNoJSON(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{})
+	c.inject(fakebox.Fault{Kind: fakebox.FaultProxyHTML, Status: 524})
+	if a := c.do("GET /me", ""); a.status != 524 || !strings.Contains(a.body, "<html") {
+		t.Errorf("got %d %s", a.status, a.body)
+	}
+}
