@@ -88,8 +88,9 @@ func New(config Config) (*Server, error) {
 
 func (s *Server) tools() []tool {
 	return slices.Concat(
-		s.boxTools(), s.eventTools(), s.createTools(), s.resumeTools(), s.stopTools(), s.commandTools(), s.jobTools(),
-		s.fileTools(), s.searchTools(), s.editTools(), s.imageTools(), s.linkTools(), s.snapshotTools(), s.accountTools(),
+		s.boxTools(), s.eventTools(), s.createTools(), s.resumeTools(), s.stopTools(), s.updateTools(),
+		s.commandTools(), s.jobTools(), s.fileTools(), s.searchTools(), s.editTools(), s.imageTools(), s.linkTools(),
+		s.snapshotTools(), s.accountTools(),
 	)
 }
 
