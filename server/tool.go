@@ -10,7 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/schema"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit/schema"
 )
 
 // effect gives a tool its hints, which decide whether ChatGPT asks the user first.

@@ -197,21 +197,3 @@ func (t *Text) write(s span) {
 	}
 	t.Text += text.String()
 }
-
-// Clip shortens text to at most maxChars characters, the last of them an ellipsis.
-func Clip(text string, maxChars int) string {
-	if utf8.RuneCountInString(text) <= maxChars {
-		return text
-	}
-	return text[:Prefix(text, maxChars-1)] + "…"
-}
-
-// Prefix returns the length in bytes of text's first chars characters.
-func Prefix(text string, chars int) int {
-	for at := range text {
-		if chars--; chars < 0 {
-			return at
-		}
-	}
-	return len(text)
-}

@@ -7,6 +7,9 @@ import (
 	"bytes"
 	"reflect"
 	"regexp"
+	"slices"
+	"strings"
+	"unicode"
 )
 
 const (
@@ -40,6 +43,17 @@ func (r *Redactor) Bytes(data []byte) []byte { return r.mask(data, true) }
 
 // String is Bytes for a string.
 func (r *Redactor) String(text string) string { return string(r.Bytes([]byte(text))) }
+
+// Identifier passes on a code or request id only if it looks like one and is no part of a secret.
+func (r *Redactor) Identifier(text string) string {
+	odd := func(r rune) bool { return r != '_' && r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	// A code has lost its prefix and its capitals, and so has a key that was sent as one.
+	inSecret := func(secret []byte) bool { return len(text) > 12 && bytes.Contains(bytes.ToLower(secret), []byte(text)) }
+	if len(text) > 64 || strings.ContainsFunc(text, odd) || r.String(text) != text || slices.ContainsFunc(r.secrets, inSecret) {
+		return ""
+	}
+	return text
+}
 
 // Value masks every string in the struct that pointer leads to, and reports whether any changed.
 // A field tagged `secret:"link"` is a link that was asked for, and keeps its token.

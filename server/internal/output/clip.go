@@ -1,0 +1,40 @@
+package output
+
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+)
+
+const maxQuotedChars = 200
+
+// Clip shortens text to at most maxChars characters, the last of them an ellipsis.
+func Clip(text string, maxChars int) string {
+	if utf8.RuneCountInString(text) <= maxChars {
+		return text
+	}
+	return text[:Prefix(text, maxChars-1)] + "…"
+}
+
+// Prefix returns the length in bytes of text's first chars characters.
+func Prefix(text string, chars int) int {
+	for at := range text {
+		if chars--; chars < 0 {
+			return at
+		}
+	}
+	return len(text)
+}
+
+// Quote makes someone else's words safe to pass on: short, on one line, and with no secret or link.
+func Quote(redactor *redact.Redactor, text string) string {
+	text = redactor.String(text)
+	if strings.Contains(text, "://") {
+		text = regexp.MustCompile(`\w+://[^\s"']+`).ReplaceAllString(text, "(link removed)")
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return Clip(strings.Join(words, " "), maxQuotedChars)
+}

@@ -1,0 +1,49 @@
+// Package transport carries MCP over stdio and HTTP. It answers the handshake of either protocol era, guards the HTTP
+// port, and keeps a bad message or a panic to its own request. It knows no tool: it serves what an [Offer] registers.
+package transport
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+)
+
+// maxMessageBytes holds a file of a million characters, each escaped as a surrogate pair.
+const maxMessageBytes = 16 << 20
+
+// Config holds what the transports need. Only the last two fields may be empty.
+type Config struct {
+	CallBudget time.Duration
+	MaxCalls   int
+	Log        *slog.Logger
+	Redactor   *redact.Redactor
+	// CancelCalls makes the calls in flight answer now, with what they know.
+	CancelCalls func()
+
+	HTTPToken    string
+	AllowedHosts []string
+}
+
+// Offer is what a client finds on the server.
+type Offer struct {
+	Version      string
+	Instructions string
+	HasResources bool
+	Register     func(*mcp.Server)
+}
+
+// Server serves one offer over either transport.
+type Server struct {
+	Config
+	mcp *mcp.Server
+}
+
+// New returns a server that has not begun to serve.
+func New(config Config, offer Offer) *Server {
+	s := &Server{Config: config}
+	s.mcp = s.newProtocolServer(offer)
+	return s
+}
