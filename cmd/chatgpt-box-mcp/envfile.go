@@ -1,15 +1,16 @@
 package main
 
 import (
-	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	utf "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxEnvFileBytes = 1 << 20
@@ -37,8 +38,12 @@ func readEnvFile(path string) (map[string]string, error) {
 // parseEnvFile reads lines of NAME=value; the last of a name counts. It does not use a dotenv library, because those
 // expand a $ in a token and quote the line, key included, in their errors.
 func parseEnvFile(data []byte) (map[string]string, error) {
+	text, err := decodeText(data)
+	if err != nil {
+		return nil, err
+	}
 	values := map[string]string{}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decodeText(data))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	for i, line := range strings.Split(text, "\n") {
 		if line = trimBlank(line); line == "" || line[0] == '#' {
 			continue
@@ -64,21 +69,21 @@ func isName(text string) bool {
 }
 
 // decodeText also reads UTF-16, which Windows PowerShell writes by default.
-func decodeText(data []byte) string {
-	var order binary.ByteOrder
+func decodeText(data []byte) (string, error) {
+	// With no mark, UTF-16 shows by the zero byte of its first character, which is ASCII.
+	unmarked := encoding.Nop
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}) || (len(data) > 1 && data[0] != 0 && data[1] == 0):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}) || (len(data) > 1 && data[0] == 0):
-		order = binary.BigEndian
-	default:
-		return string(data)
+	case len(data) > 1 && data[0] == 0:
+		unmarked = utf.UTF16(utf.BigEndian, utf.IgnoreBOM)
+	case len(data) > 1 && data[1] == 0:
+		unmarked = utf.UTF16(utf.LittleEndian, utf.IgnoreBOM)
 	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
+	text, _, err := transform.Bytes(utf.BOMOverride(unmarked.NewDecoder()), data)
+	if err != nil {
+		return "", fmt.Errorf("decoding the text: %w", err)
 	}
-	return string(utf16.Decode(units))
+	// One byte appended to UTF-16, such as a newline, decodes as a replacement character.
+	return strings.TrimSuffix(string(text), "\uFFFD"), nil
 }
 
 // cleanValue removes spaces, quotes and a comment, all of which `docker run --env-file` leaves in a value.

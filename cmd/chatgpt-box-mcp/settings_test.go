@@ -45,6 +45,8 @@ func savedForms() map[string]string {
 		"UTF-16":             asUTF16("\uFEFF"+eachLine("$N=$V\r\n"), binary.LittleEndian),
 		"UTF-16, big-endian": asUTF16("\uFEFF"+cleanFile, binary.BigEndian),
 		"UTF-16, no mark":    asUTF16(cleanFile, binary.LittleEndian),
+		"UTF-16BE, no mark":  asUTF16(cleanFile, binary.BigEndian),
+		"UTF-16, odd length": asUTF16("\uFEFF"+cleanFile, binary.LittleEndian) + "\n",
 		"CR":                 eachLine("$N=$V\r"),
 		"no last newline":    strings.TrimSpace(cleanFile),
 		"double quotes":      eachLine("$N=\"$V\"\n"),
