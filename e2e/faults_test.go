@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -44,15 +46,23 @@ type matrixRow struct {
 	tool    string
 	prepare func(*stack, string) trial
 	trials  int
+	// number is the row's place in the matrix, by which the sample rotates.
+	number int
 }
 
+// shortStride is the distance between the cells that -short tries. It is below the number of faults, so every request
+// of every row is struck, and shares no factor with it, so a row's requests meet different faults.
+const shortStride = 7
+
 // TestFaultMatrix strikes each request that each tool makes with each fault, in both dialects.
+// Under -short it tries a fixed sample of the cells.
 func TestFaultMatrix(t *testing.T) {
 	t.Parallel()
 	var cells atomic.Int64
 	var group sync.WaitGroup
 	// Rows mostly wait, so more of them run at once than -parallel would allow.
 	slots := make(chan struct{}, 8)
+	rows := 0
 	for _, tool := range listDefinitions(t) {
 		prepare := trials()[tool.Name]
 		if prepare == nil {
@@ -63,13 +73,15 @@ func TestFaultMatrix(t *testing.T) {
 			if tool.Name == "box_download_file" && dialect == boxclient.DialectBox {
 				continue // refused before any request
 			}
+			number := rows
+			rows++
 			group.Go(func() {
 				slots <- struct{}{}
 				defer func() { <-slots }()
 				t.Run(tool.Name+"/"+string(dialect), func(t *testing.T) {
 					options := beyondTrial()
 					options.dialect = dialect
-					row := &matrixRow{stack: start(t, options), tool: tool.Name, prepare: prepare}
+					row := &matrixRow{stack: start(t, options), tool: tool.Name, prepare: prepare, number: number}
 					cells.Add(int64(row.run(t)))
 				})
 			})
@@ -87,16 +99,21 @@ func (row *matrixRow) run(t *testing.T) (cells int) {
 
 	// The first three are the write, and the polls or reads on either side of it.
 	requests := min(row.cell(t, "no fault", row.session, nil), 3)
+	faults := passingFaults()
+	maps.Copy(faults, lastingFaults())
 	for skip := range requests {
-		for name, fault := range passingFaults() {
+		for i, name := range slices.Sorted(maps.Keys(faults)) {
+			if testing.Short() && (row.number+skip*len(faults)+i)%shortStride != 0 {
+				continue
+			}
+			fault := faults[name]
 			fault.Skip = skip
-			row.cell(t, fmt.Sprint(name, " at request ", skip+1), row.session, &fault)
-			cells++
-		}
-		for name, fault := range lastingFaults() {
-			fault.Skip = skip
-			row.cell(t, fmt.Sprint(name, " from request ", skip+1), hurried, &fault)
-			eventually(t, "the next call works", func() bool { return !hurried.call("box_list", nil).isError })
+			if fault.Count == 0 {
+				row.cell(t, fmt.Sprint(name, " at request ", skip+1), row.session, &fault)
+			} else {
+				row.cell(t, fmt.Sprint(name, " from request ", skip+1), hurried, &fault)
+				eventually(t, "the next call works", func() bool { return !hurried.call("box_list", nil).isError })
+			}
 			cells++
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -26,6 +27,8 @@ const (
 	deadAPI = "http://127.0.0.1:1/api/v1"
 	// patience only ends a test that hangs. No test asserts how long something takes.
 	patience = 2 * time.Minute
+	// minParallel is how many tests run at once on a small machine. Most of them wait more than they work.
+	minParallel = 8
 )
 
 var (
@@ -35,6 +38,10 @@ var (
 
 func TestMain(m *testing.M) {
 	os.Exit(func() int {
+		if err := raiseParallel(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
 		var err error
 		if binDir, err = os.MkdirTemp("", "e2e-bin-"); err == nil {
 			defer os.RemoveAll(binDir)
@@ -46,6 +53,11 @@ func TestMain(m *testing.M) {
 		}
 		return m.Run()
 	}())
+}
+
+// raiseParallel changes only the default: a -parallel on the command line is parsed later, and wins.
+func raiseParallel() error {
+	return flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), minParallel)))
 }
 
 // goBuild builds with the race detector if the tests have it, so that it watches the server too.

@@ -1,12 +1,20 @@
 package e2e
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
@@ -23,13 +31,18 @@ if [[ -s ~/step && $BASH_EXECUTION_STRING == *install_job* ]]; then
   }
 fi`
 
+// Under -short the launcher is killed at every seventh step.
 func TestLauncherKilledAtEachStep(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
 	s.write(".bash_profile", killAtStep)
 	api := s.api()
-	step := 1
-	for ; ; step++ {
+	stride := 1
+	if testing.Short() {
+		stride = 7
+	}
+	kills := 0
+	for step := 1; ; step += stride {
 		must(t, api.WriteFile(t.Context(), s.boxID, "step", fmt.Append(nil, step)))
 		r := s.exec("echo x >>count; echo ran")
 		equal(t, fmt.Sprint("killed at step ", step), []any{r.Status, r.Stdout, r.Replayed}, []any{"succeeded", "ran\n", false})
@@ -37,44 +50,70 @@ func TestLauncherKilledAtEachStep(t *testing.T) {
 			break
 		}
 		must(t, api.WriteFile(t.Context(), s.boxID, "killed", nil))
+		kills++
 	}
-	t.Logf("the launcher was killed at each of %d steps", step-1)
-	if step < 50 {
-		t.Errorf("the launcher was killed at only %d steps", step-1)
+	t.Logf("the launcher was killed at %d steps", kills)
+	if kills*stride < 50 {
+		t.Errorf("the launcher was killed at only %d steps", kills)
 	}
-	equal(t, "runs", strings.Count(s.read("count"), "x"), step)
+	equal(t, "runs", strings.Count(s.read("count"), "x"), kills+1)
+}
+
+// holdCommands returns a base URL that leads to the stack's API, but keeps back every command until deliver is called,
+// even if its client has gone. Unlike a FaultDelay, it leaves the order of events to the test and not to the clock.
+func holdCommands(s *stack) (baseURL string, deliver func()) {
+	api, err := url.Parse(s.baseURL())
+	must(s.tb, err)
+	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: api.Scheme, Host: api.Host})
+	released := make(chan struct{})
+	var delivered atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasSuffix(r.URL.Path, "/commands") {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			return
+		}
+		<-released
+		late, answer := r.WithContext(context.WithoutCancel(r.Context())), httptest.NewRecorder()
+		late.Body = io.NopCloser(bytes.NewReader(body))
+		if proxy.ServeHTTP(answer, late); answer.Code == http.StatusOK {
+			delivered.Store(true)
+		}
+	}))
+	finish := sync.OnceFunc(func() {
+		close(released)
+		front.Close() // waits for the requests that it holds
+	})
+	s.tb.Cleanup(finish)
+	return front.URL + api.Path, func() {
+		s.tb.Helper()
+		finish()
+		equal(s.tb, "a late command reached the box", delivered.Load(), true)
+	}
 }
 
 func TestLaunchThatArrivesLate(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	hurried := connectStdio(t, spawnServer(t, s.baseURL(), "BOX_API_KEY="+apiKey, "BOX_MCP_CALL_BUDGET=1s")).on(s.boxID)
-	launch := func(file string) (id, key string) {
-		s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: 5 * time.Second, Count: -1})
-		defer s.fake.ClearFaults()
+	launch := func(file string) (id, key string, deliver func()) {
+		baseURL, deliver := holdCommands(s)
+		hurried := connectStdio(t, spawnServer(t, baseURL, "BOX_API_KEY="+apiKey, "BOX_MCP_CALL_BUDGET=2s")).on(s.boxID)
 		text := hurried.fails("box_execute_command", args{"command": "echo x >>" + file}, "may have started", "box_job_status")
 		found := regexp.MustCompile(`(job_[0-9a-f]{32}).*request_key "([^"]+)"`).FindStringSubmatch(text)
-		return found[1], found[2]
-	}
-	awaitArrival := func() {
-		eventually(t, "every request has been carried out", func() bool {
-			for _, r := range s.fake.Requests() {
-				if r.End.IsZero() {
-					return false
-				}
-			}
-			return true
-		})
+		return found[1], found[2], deliver
 	}
 
-	blocked, _ := launch("blocked")
+	blocked, _, deliver := launch("blocked")
 	s.fails("box_job_status", args{"job_id": blocked}, "two minutes", "box_job_cancel")
 	contains(t, s.ok("box_job_cancel", args{"job_id": blocked}).Note, "now blocked")
-	awaitArrival()
+	deliver()
 
-	repeated, key := launch("repeated")
+	repeated, key, deliver := launch("repeated")
 	equal(t, "the repeat's job", s.ok("box_execute_command", args{"command": "echo x >>repeated", "request_key": key}).JobID, repeated)
-	awaitArrival()
+	deliver()
 	equal(t, "what ran", s.sh("grep -s '' blocked repeated || true"), "repeated:x\n")
 }
 
@@ -129,7 +168,13 @@ func TestPruning(t *testing.T) {
 	kept := s.ok("box_job_start", args{"command": "true", "wait_seconds": 30}).JobID
 	slow := s.ok("box_execute_command", args{"command": "until [[ -e go ]]; do sleep 0.2; done", "timeout_seconds": 1}).JobID
 	oldest := s.exec("true").JobID
-	for range 26 {
+	batches := 26
+	if testing.Short() {
+		// Copies of a finished command stand in for all but the last two batches.
+		batches = 2
+		s.sh(fmt.Sprintf(`cd %s; for id in $(printf 'job_%%032d ' {1..192}); do cp -r %s $id; : >../prunable/${EPOCHREALTIME/./}-$id; done`, jobsDir, oldest))
+	}
+	for range batches {
 		s.parallel(8, "box_execute_command", func(int) args { return args{"command": "true"} })
 	}
 	s.write("go", "")
