@@ -55,7 +55,7 @@ type matrixRow struct {
 const shortStride = 7
 
 // TestFaultMatrix strikes each request that each tool makes with each fault, in both dialects.
-// Under -short it tries a fixed sample of the cells.
+// Under -short it tries a fixed sample of the cells, in one dialect for each tool.
 func TestFaultMatrix(t *testing.T) {
 	t.Parallel()
 	var cells atomic.Int64
@@ -69,10 +69,11 @@ func TestFaultMatrix(t *testing.T) {
 			t.Errorf("add %s to trials", tool.Name)
 			continue
 		}
-		for _, dialect := range []boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox} {
-			if tool.Name == "box_download_file" && dialect == boxclient.DialectBox {
-				continue // refused before any request
-			}
+		dialects := sampledDialects(tool.Name)
+		if tool.Name == "box_download_file" {
+			dialects = []boxclient.Dialect{boxclient.DialectBoat} // the other refuses it before any request
+		}
+		for _, dialect := range dialects {
 			number := rows
 			rows++
 			group.Go(func() {

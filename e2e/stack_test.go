@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"hash/crc32"
 	"net"
 	"os"
 	"slices"
@@ -52,11 +53,34 @@ func startBox(tb testing.TB, options setup) *stack {
 	return s
 }
 
+func bothDialects() []boxclient.Dialect {
+	return []boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox}
+}
+
+// sampledDialects is both dialects, or under -short one of them, which is always the same for a name.
+func sampledDialects(name string) []boxclient.Dialect {
+	if !testing.Short() {
+		return bothDialects()
+	}
+	return []boxclient.Dialect{bothDialects()[crc32.ChecksumIEEE([]byte(name))%2]}
+}
+
 // inBothDialects runs a test once in each dialect, in parallel with others.
 func inBothDialects(t *testing.T, options setup, test func(t *testing.T, s *stack)) {
 	t.Helper()
+	inDialects(t, bothDialects(), options, test)
+}
+
+// inSampledDialects is for a test of what happens inside a box, where the dialect should make no difference.
+func inSampledDialects(t *testing.T, options setup, test func(t *testing.T, s *stack)) {
+	t.Helper()
+	inDialects(t, sampledDialects(t.Name()), options, test)
+}
+
+func inDialects(t *testing.T, dialects []boxclient.Dialect, options setup, test func(t *testing.T, s *stack)) {
+	t.Helper()
 	t.Parallel()
-	for _, dialect := range []boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox} {
+	for _, dialect := range dialects {
 		t.Run(string(dialect), func(t *testing.T) {
 			t.Parallel()
 			options := options
