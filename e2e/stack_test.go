@@ -72,9 +72,9 @@ func inBothDialects(t *testing.T, options setup, test func(t *testing.T, s *stac
 }
 
 // inSampledDialects is for a test of what happens inside a box, where the dialect should make no difference.
-func inSampledDialects(t *testing.T, options setup, test func(t *testing.T, s *stack)) {
+func inSampledDialects(t *testing.T, test func(t *testing.T, s *stack)) {
 	t.Helper()
-	inDialects(t, sampledDialects(t.Name()), options, test)
+	inDialects(t, sampledDialects(t.Name()), setup{}, test)
 }
 
 func inDialects(t *testing.T, dialects []boxclient.Dialect, options setup, test func(t *testing.T, s *stack)) {
