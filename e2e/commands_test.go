@@ -150,7 +150,7 @@ func TestLongScriptsArriveWhole(t *testing.T) {
 			script := `sha256sum <"$0" #` + filler
 			equal(t, "hash", s.sh(script), fmt.Sprintf("%x  -\n", sha256.Sum256([]byte(script))))
 		}
-		equal(t, "pieces left behind", s.sh("ls .chatgpt-box-mcp/uploads"), "")
+		s.until(`[[ -z $(ls "${TMPDIR:-/tmp}/.chatgpt-box-mcp") ]]`)
 		lacks(t, s.fails("box_execute_command", args{"command": strings.Repeat("y", 100_001)}, "1 to 100000 characters", "100001"), "yyy")
 	})
 }

@@ -145,6 +145,41 @@ func TestInterruptedCommit(t *testing.T) {
 	s.sh(`echo a | tee f g >h; echo 'return 1' >interrupt`)
 	s.fails("box_edit_files", grow, `"g" could not be written`, "1 of 3 files were changed: f.")
 	equal(t, "files", s.sh("cat f g h"), "aa\na\na\n")
+
+	s.sh(`echo a | tee f g >h; echo 'echo theirs >>~/f; kill -KILL $$' >interrupt`)
+	r := s.ok("box_edit_files", grow)
+	contains(t, r.Note, "something else has changed these since: f.")
+	equal(t, "another writer touches a file that was changed", s.sh("cat f g h"), "aa\ntheirs\naa\naa\n")
+
+	s.sh(`echo a | tee f g >h; echo 'echo theirs | tee -a ~/f >>~/h; kill -KILL $$' >interrupt`)
+	lacks(t, s.fails("box_edit_files", grow, `"h" changed while`, "1 of 3 files were changed: f."), "Nothing was changed")
+	equal(t, "and one that was not", s.sh("cat f g h"), "aa\ntheirs\na\na\ntheirs\n")
+}
+
+func TestFailureAfterOnlyAReadChangedNothing(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.write("f", "a")
+	s.write(".bash_profile", "exit")
+	for tool, given := range map[string]args{
+		"box_edit_files": edits(replace("f", "a", "b")), "box_download_file": {"path": "f"}, "box_expose_port": {"port": 8000},
+	} {
+		s.fails(tool, given, "did not give a whole answer", "Nothing was changed", ".bash_profile")
+	}
+}
+
+func TestLargeEditGoesByTheFileAPI(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	var list []edit
+	for i := range 5 {
+		list = append(list, replace(fmt.Sprint("f", i), "", strings.Repeat(fmt.Sprint(i), 950_000)))
+	}
+	commands := s.requests("command")
+	s.ok("box_edit_files", edits(list...))
+	equal(t, "commands: a load and a commit", s.requests("command")-commands, 2)
+	equal(t, "files", s.sh("cat f? | tr -s 0-9; cat f? | wc -c"), "012344750000\n")
+	s.until(`[[ -z $(find "${TMPDIR:-/tmp}/.chatgpt-box-mcp" .chatgpt-box-mcp/uploads -type f ! -name '*.journal') ]]`)
 }
 
 func TestEditInPlaceOnAFullDiskLosesNothing(t *testing.T) {

@@ -121,7 +121,7 @@ func TestPathsStayInTheHomeDirectory(t *testing.T) {
 
 func TestWriteThatTheShellCannotSeeIsRedone(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
-		s.newBox().sh("echo old >run.sh; chmod 750 run.sh; sleep 1")
+		s.newBox().sh("echo old >run.sh; chmod 750 run.sh")
 		for path, content := range map[string]string{"run.sh": "new\n", "dir/large": strings.Repeat("0123456789", 30_000)} {
 			s.inject(fakebox.Fault{Kind: fakebox.FaultHiddenWrite})
 			s.write(path, content)
@@ -138,8 +138,9 @@ func TestWriteThatAJobConsumesIsNotRedone(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
 	s.ok("box_job_start", args{"command": "while :; do [[ -s task ]] && mv task taken && cat taken >>done; sleep 0.01; done"})
-	// The shell looks only after the job has taken the file.
-	s.inject(fakebox.Fault{Kind: fakebox.FaultDelay, Route: "command", Delay: time.Second})
-	contains(t, s.ok("box_write_file", args{"path": "task", "content": "pay\n"}).Note, "or is gone")
+	// The commit is sent again after the job has taken the file.
+	s.inject(fakebox.Fault{Kind: fakebox.FaultBare500, Route: "command", After: true, Delay: 300 * time.Millisecond})
+	s.write("task", "pay\n")
+	s.until("[[ -s done ]]")
 	equal(t, "tasks", s.sh("sleep 0.1; cat done"), "pay\n")
 }

@@ -7,14 +7,15 @@ import (
 	"testing"
 )
 
+const module, sdk = "github.com/chatgptboxmcp/chatgpt-box-mcp/", "github.com/modelcontextprotocol/go-sdk/"
+
 // TestImportRules checks what each package depends on, directly or not. The longest prefix that fits is its rule.
 func TestImportRules(t *testing.T) {
 	t.Parallel()
-	const module, sdk = "github.com/chatgptboxmcp/chatgpt-box-mcp/", "github.com/modelcontextprotocol/go-sdk/"
 	allowed := map[string][]string{
 		"boxclient":           {},
 		"server":              {"server/internal/", "boxclient", sdk},
-		"server/internal/":    {"server/internal/", "boxclient"},
+		"server/internal/":    {"server/internal/", "boxclient", sdk},
 		"fakebox":             {"fakebox"},
 		"cmd/fakebox":         {"fakebox"},
 		"cmd/chatgpt-box-mcp": {"server", "boxclient", sdk},

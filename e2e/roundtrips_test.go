@@ -58,8 +58,8 @@ func TestRoundTrips(t *testing.T) {
 		})
 		wantRoundTrips(t, s, 1, "box_job_start", func(int) args { return args{"command": "sleep 300"} })
 
-		for size, want := range map[int]int{10: 2, 10_000: 3} {
-			wantRoundTrips(t, s, want, "box_edit_files", func(try int) args {
+		for _, size := range []int{10, 10_000} {
+			wantRoundTrips(t, s, 2, "box_edit_files", func(try int) args {
 				list := make([]edit, 50)
 				for i := range list {
 					list[i] = replace(fmt.Sprint("edit/", size, "-", try, "-", i), "", strings.Repeat("x", size))

@@ -188,17 +188,17 @@ func TestIDsComeBackAsTheyWereSent(t *testing.T) {
 func buildWithFaultyTool(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
-	original, err := filepath.Abs("../server/server.go")
+	original, err := filepath.Abs("../server/internal/tools/tools.go")
 	must(t, err)
 	source, err := os.ReadFile(original)
 	must(t, err)
-	const faulty = `slices.Concat([]tool{newTool(spec{name: "faulty", effect: reads}, func(context.Context, struct{}) (*boxResult, error) {
+	const faulty = `slices.Concat([]toolkit.Tool{toolkit.New(toolkit.Spec{Name: "faulty", Access: toolkit.ReadOnly}, func(context.Context, struct{}) (*boxResult, error) {
 		fmt.Println("stray")
 		panic("secret words")
 	})},`
-	patched := strings.NewReplacer("slices.Concat(", faulty, "import (", `import ("context"; "fmt"`).Replace(string(source))
-	must(t, os.WriteFile(filepath.Join(dir, "server.go"), []byte(patched), 0o644))
-	overlay := fmt.Appendf(nil, `{"Replace":{%q:%q}}`, original, filepath.Join(dir, "server.go"))
+	patched := strings.NewReplacer("return slices.Concat(", "return "+faulty, "import (", `import ("context"; "fmt"`).Replace(string(source))
+	must(t, os.WriteFile(filepath.Join(dir, "tools.go"), []byte(patched), 0o644))
+	overlay := fmt.Appendf(nil, `{"Replace":{%q:%q}}`, original, filepath.Join(dir, "tools.go"))
 	must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644))
 	must(t, goBuild(t.Context(), filepath.Join(dir, "faulty"), "-overlay", filepath.Join(dir, "overlay.json"), "../cmd/chatgpt-box-mcp"))
 	return filepath.Join(dir, "faulty")
@@ -206,6 +206,9 @@ func buildWithFaultyTool(t *testing.T) string {
 
 func TestPanicAndStrayPrintCostOneCall(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("it links a second binary; package toolkit tests panics quickly")
+	}
 	s := start(t, setup{})
 	w := newWire(t, spawn(t, []string{buildWithFaultyTool(t)}, s.baseURL(), "BOX_API_KEY="+apiKey, "BOX_MCP_MAX_CALLS=1"))
 	contains(t, string(w.ask(callLine("1", "faulty", "{}")).Result), `"isError":true`, "a bug of its own", `"resultType":"complete"`)

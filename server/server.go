@@ -1,33 +1,34 @@
-// Package server is the MCP server: the tools with which ChatGPT works in a box, and the two transports.
+// Package server is the MCP server: the tools with which ChatGPT works in a box, over stdio or HTTP.
 //
 // It keeps nothing that matters in memory, so any process can carry on another's boxes and jobs.
 package server
 
 import (
 	"cmp"
-	_ "embed"
+	"context"
+	"io"
 	"log/slog"
-	"slices"
-	"sync"
+	"net"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/tools"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/transport"
 )
-
-//go:embed instructions.md
-var instructions string
 
 const (
 	// defaultCallBudget leaves room under the 60 s or so after which ChatGPT gives up.
 	defaultCallBudget = 45 * time.Second
 	defaultMaxCalls   = 256
-	// maxMessageBytes holds a file of a million characters, each escaped as a surrogate pair.
-	maxMessageBytes = 16 << 20
 )
+
+// ErrTokenRequired is returned by RunHTTP for a listener off loopback when Config.HTTPToken is empty.
+var ErrTokenRequired = transport.ErrTokenRequired
 
 // Config holds a server's settings. Zero values are the defaults.
 type Config struct {
@@ -42,19 +43,20 @@ type Config struct {
 	AllowedHosts []string // further names by which HTTP clients may address the server
 }
 
+// Limits are the operator's rules, which no argument can lift. The zero value limits nothing.
+type Limits struct {
+	ReadOnly         bool // offer only the read-only tools
+	ForceNoEnv       bool // withhold the account's secrets from every box that is started
+	MaxTTLSeconds    int
+	MaxRunning       int // boxes in the account, starting and stopping ones included
+	AllowedSizes     []string
+	RefusePublicURLs bool // refuse links that need no token
+}
+
 // Server offers the tools over stdio or HTTP. Run it once.
 type Server struct {
-	config   Config
-	api      *boxclient.Client
-	log      *slog.Logger
-	redactor *redact.Redactor
-	mcp      *mcp.Server
-
-	calls     chan struct{} // one element for each call in flight
-	closing   chan struct{} // closed to make those calls answer now
-	abort     func()
-	locks     locks
-	unsettled map[string]time.Time // starts of unknown outcome, by key; guarded by the lock on starts
+	api       *boxclient.Client
+	transport *transport.Server
 }
 
 // New returns a server. It fails only on a bad config.Box, and sends nothing.
@@ -62,36 +64,65 @@ func New(config Config) (*Server, error) {
 	config.CallBudget = cmp.Or(config.CallBudget, defaultCallBudget)
 	config.MaxCalls = cmp.Or(config.MaxCalls, defaultMaxCalls)
 	config.Version = cmp.Or(config.Version, "dev")
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	config.Box.UserAgent = cmp.Or(config.Box.UserAgent, "chatgpt-box-mcp/"+config.Version)
 	api, err := boxclient.New(config.Box)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{
-		config:    config,
-		api:       api,
-		log:       cmp.Or(config.Logger, slog.New(slog.DiscardHandler)),
-		redactor:  redact.New(config.Box.APIKey, config.HTTPToken),
-		calls:     make(chan struct{}, config.MaxCalls),
-		closing:   make(chan struct{}),
-		unsettled: map[string]time.Time{},
+
+	limits, redactor := config.Limits, redact.New(config.Box.APIKey, config.HTTPToken)
+	deps := &tools.Deps{
+		Fleet: fleet.New(api, fleet.Limits{
+			ForceNoEnv:       limits.ForceNoEnv,
+			MaxTTLSeconds:    limits.MaxTTLSeconds,
+			MaxRunning:       limits.MaxRunning,
+			AllowedSizes:     limits.AllowedSizes,
+			RefusePublicURLs: limits.RefusePublicURLs,
+		}),
+		Redactor: redactor,
+		ReadOnly: limits.ReadOnly,
 	}
-	s.abort = sync.OnceFunc(func() { close(s.closing) })
-	s.mcp = s.newProtocolServer()
-	for _, t := range s.tools() {
-		if t.effect == reads || !config.Limits.ReadOnly {
-			s.mcp.AddTool(t.definition(), s.handler(t))
-		}
-	}
-	return s, nil
+	runner := toolkit.NewRunner(toolkit.Config{
+		Budget:   config.CallBudget,
+		MaxCalls: config.MaxCalls,
+		ReadOnly: limits.ReadOnly,
+		Log:      config.Logger,
+		Redactor: redactor,
+		Advise:   deps.Advise,
+	})
+	resources := tools.Resources(deps)
+	return &Server{api: api, transport: transport.New(transport.Config{
+		CallBudget:   config.CallBudget,
+		MaxCalls:     config.MaxCalls,
+		Log:          config.Logger,
+		Redactor:     redactor,
+		CancelCalls:  runner.CancelCalls,
+		HTTPToken:    config.HTTPToken,
+		AllowedHosts: config.AllowedHosts,
+	}, transport.Offer{
+		Version:      config.Version,
+		Instructions: tools.Instructions(),
+		HasResources: len(resources) > 0,
+		Register: func(server *mcp.Server) {
+			runner.Register(server, tools.All(deps))
+			for _, resource := range resources {
+				resource.Register(server)
+			}
+		},
+	})}, nil
 }
 
-func (s *Server) tools() []tool {
-	return slices.Concat(
-		s.boxTools(), s.eventTools(), s.createTools(), s.resumeTools(), s.stopTools(), s.updateTools(),
-		s.commandTools(), s.jobTools(), s.fileTools(), s.searchTools(), s.editTools(), s.imageTools(), s.linkTools(),
-		s.snapshotTools(), s.accountTools(),
-	)
+// RunStdio serves one stream of JSON-RPC lines that any number of conversations share.
+// It returns once in has ended or ctx is done, and the calls in flight have been answered.
+func (s *Server) RunStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	defer s.api.Close()
+	return s.transport.RunStdio(ctx, in, out)
 }
 
-func (s *Server) shell(boxID string) guest.Shell { return guest.Shell{API: s.api, BoxID: boxID} }
+// RunHTTP serves stateless Streamable HTTP at /mcp, and /healthz, and closes the listener.
+// When ctx is done it takes no more requests, and returns once the calls in flight have been answered.
+func (s *Server) RunHTTP(ctx context.Context, listener net.Listener) error {
+	defer s.api.Close()
+	return s.transport.RunHTTP(ctx, listener)
+}

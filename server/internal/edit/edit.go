@@ -26,6 +26,9 @@ type Edit struct {
 // ErrNoMatch is returned for an edit whose old text is not in the content.
 var ErrNoMatch = errors.New("old_text was not found")
 
+// ErrTooLarge is returned for an edit that would make the content too large.
+var ErrTooLarge = errors.New("the file would grow")
+
 // Apply makes the edit, or changes nothing, and returns the number of replacements.
 //
 // Old text with no CR in it matches either line ending, and new lines then end as their neighbours do.
@@ -40,7 +43,7 @@ func (d *Draft) Apply(e Edit) (int, error) {
 	case len(starts) > 1 && !e.All:
 		return 0, ambiguous(view.text, starts)
 	case len(content)+len(starts)*(len(e.New)-len(e.Old)) > maxResultBytes:
-		return 0, fmt.Errorf("the file would grow past %d MiB. Use box_execute_command for a file that large", maxResultBytes>>20)
+		return 0, fmt.Errorf("%w past %d MiB", ErrTooLarge, maxResultBytes>>20)
 	}
 
 	replacement := e.New

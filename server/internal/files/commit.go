@@ -4,113 +4,100 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 )
 
-var (
-	//go:embed load.sh
-	loadScript string
-	//go:embed commit.sh
-	commitScript string
-)
+//go:embed commit.sh
+var commitScript string
 
-// maxLoadBytes keeps the files of one edit, in base64, under the API's cap of 8 MiB on a command's output.
-const maxLoadBytes = 5 << 20
-
-// File is a file as it was read for an edit.
-type File struct {
-	Path    Path
-	Exists  bool
-	Content []byte
-}
-
-// Load reads whole files in one request. Paths that lead to the same file get the same *File.
-func Load(ctx context.Context, shell guest.Shell, paths []Path) ([]*File, error) {
-	var list strings.Builder
-	for _, path := range paths {
-		list.WriteString(string(path) + "\x00")
-	}
-	if !guest.Fits([]byte(list.String())) {
-		return nil, errors.New("the paths are too long for one call. Send fewer edits at once")
-	}
-	answer, err := shell.Run(ctx, guest.Script{locateScript, loadScript}, guest.Args(guest.Int(maxLoadBytes), guest.Text(list.String())))
-	if err != nil {
-		return nil, aboutPath(guest.Harmless(err), paths...)
-	}
-	lines := answer.Lines("file")
-	if len(lines) != len(paths) {
-		return nil, &guest.BrokenError{Stderr: answer.Stderr}
-	}
-	loaded, byIdentity := make([]*File, len(paths)), map[string]*File{}
-	for i, line := range lines {
-		identity := line.String(1)
-		if byIdentity[identity] == nil {
-			byIdentity[identity] = &File{Path: paths[i], Exists: line.String(0) == "present", Content: line.Bytes(2)}
-		}
-		loaded[i] = byIdentity[identity]
-	}
-	return loaded, nil
-}
-
-// Change is new content for a file that was loaded.
+// Change is new content for a file. The commit checks that the file still is as File says, unless Overwrite is set.
 type Change struct {
 	File
 	New       []byte
-	overwrite bool // whatever the file holds
+	Overwrite bool
 }
 
-// PartialError is a commit that stopped after it had changed some files.
-type PartialError struct {
+// Committed is what a commit did. After a failure it has what was done before.
+type Committed struct {
 	Changed []Path
-	Cause   error
+	// ChangedAgain are files that an interrupted attempt wrote, and that something else changed before the next.
+	ChangedAgain []Path
 }
 
-func (e *PartialError) Error() string { return e.Cause.Error() }
-func (e *PartialError) Unwrap() error { return e.Cause }
+type commitArgs struct {
+	Token string       `sh:"token"`
+	Files []stagedFile `sh:"file"`
+}
 
-// Commit writes all changes or, if any file differs from what was loaded, none.
-// It takes one round trip, and one more if the changed parts are too long for a command.
-func Commit(ctx context.Context, shell guest.Shell, changes []Change) error {
-	var data, manifest []byte
-	paths := make([]Path, len(changes))
+type stagedFile struct {
+	Path   Path   `sh:"path"`
+	Old    string `sh:"old"`
+	New    string `sh:"new"`
+	Head   int    `sh:"head"`
+	Tail   int    `sh:"tail"`
+	Offset int    `sh:"offset"`
+	Length int    `sh:"length"`
+}
+
+type fileIndex struct {
+	Index int `sh:"index"`
+}
+
+type commitAnswer struct {
+	Changed      []fileIndex `sh:"changed"`
+	ChangedAgain []fileIndex `sh:"changed_again"`
+	Final        bool        `sh:"final"` // the refusal is in the journal, so every attempt will meet it
+}
+
+// Commit is the one way in which files are changed. In one round trip it stages every change, checks that no file has
+// moved since it was loaded, and only then puts them in place. Only the bytes that differ are sent.
+func Commit(ctx context.Context, shell guest.Shell, changes []Change) (Committed, error) {
+	args, paths := commitArgs{Token: guest.NewToken()}, make([]Path, len(changes))
+	var payload guest.Payload
 	for i, change := range changes {
-		old := guest.Hash(change.Content)
-		if change.overwrite {
-			old = "any"
-		} else if !change.Exists {
-			old = "absent"
-		}
 		head, tail := commonEnds(change.Content, change.New)
 		inserted := change.New[head : len(change.New)-tail]
-		manifest = fmt.Appendf(manifest, "%s\x00%s\x00%s\x00%d\x00%d\x00%d\x00%d\x00",
-			change.Path, old, guest.Hash(change.New), head, tail, len(data), len(inserted))
-		data, paths[i] = append(data, inserted...), change.Path
+		args.Files = append(args.Files, stagedFile{
+			Path: change.Path, Old: change.expected(), New: guest.Hash(change.New), Head: head, Tail: tail, Offset: len(payload.Data), Length: len(inserted),
+		})
+		payload.Data, paths[i] = append(payload.Data, inserted...), change.Path
+		payload.ByFileAPI = payload.ByFileAPI || change.Overwrite
 	}
 
-	token := guest.NewToken()
-	dataLength := guest.Int(len(data))
-	payload, err := shell.Payload(ctx, token, append(data, manifest...))
-	if err != nil {
-		return err
+	program := guest.Program[commitArgs, commitAnswer]{Parts: []string{locateScript, commitScript}}
+	reply, err := program.RunWith(ctx, shell, args, payload)
+	named := func(lines []fileIndex) (found []Path) {
+		for i, path := range paths {
+			if slices.Contains(lines, fileIndex{i}) {
+				found = append(found, path)
+			}
+		}
+		return found
 	}
-	answer, err := shell.Run(ctx, guest.Script{locateScript, commitScript}, guest.Args(guest.Name(token), dataLength, payload))
-	if answer.Resent && (guest.Refused(err, "busy") || guest.Refused(err, "cannot_record")) {
-		// This attempt got nowhere, but the first may be the one that holds the lock or has filled the disk.
-		return &guest.UnsettledError{Cause: err}
+	done := Committed{Changed: named(reply.Answer.Changed), ChangedAgain: named(reply.Answer.ChangedAgain)}
+	if _, refused := errors.AsType[*guest.Refusal](err); refused {
+		switch {
+		case len(done.Changed) > 0 || guest.Refused(err, string(Damaged)):
+			err = failure.Mark(failure.PartlyDone, err)
+		case reply.Answer.Final:
+			err = failure.Mark(failure.NotDone, err)
+		}
 	}
-	changed := answer.Lines("changed")
-	damaged := guest.Refused(err, string(Damaged))
-	if err = aboutPath(err, paths...); err == nil || (len(changed) == 0 && !damaged) {
-		return err
+	return done, aboutPath(err, paths...)
+}
+
+// expected is what the file must be for the change to go ahead, as commit.sh spells it.
+func (c Change) expected() string {
+	switch {
+	case c.Overwrite:
+		return "any"
+	case !c.Exists:
+		return "absent"
 	}
-	partial := &PartialError{Cause: err}
-	for _, line := range changed {
-		partial.Changed = append(partial.Changed, paths[line.Int(0)%int64(len(paths))])
-	}
-	return partial
+	return guest.Hash(c.Content)
 }
 
 // commonEnds returns how many bytes a and b share at their start, and how many more at their end.

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -23,8 +24,6 @@ const (
 	maxWalkTime = 20 * time.Second
 	// maxResultChars bounds the paths and text of one listing or search, whatever its limit.
 	maxResultChars = 20_000
-	// timedOut is the exit code of timeout(1).
-	timedOut = "124"
 )
 
 // Scope is where a listing or search looks.
@@ -33,24 +32,46 @@ type Scope struct {
 	Glob string
 }
 
-// walk runs a script that follows walk.sh. The function that it returns names what the script found, from the home directory.
-func (s Scope) walk(ctx context.Context, shell guest.Shell, script string, args ...guest.Word) (guest.Answer, func(string) string, error) {
+// walkArgs and walkAnswer are embedded in those of the programs that follow walk.sh.
+type walkArgs struct {
+	Path      Path       `sh:"path"`
+	Glob      string     `sh:"glob"`
+	TimeLimit guest.Wait `sh:"time_limit"`
+}
+
+type walkAnswer struct {
+	Single   bool `sh:"single"` // the path is a file
+	TimedOut bool `sh:"timed_out"`
+}
+
+type dataLine struct {
+	Data []byte `sh:"data"`
+}
+
+func (s Scope) args(ctx context.Context) (walkArgs, error) {
 	// Results name files from the home directory, so a glob that was copied from one starts with the path.
 	regex, err := globToRegex(strings.TrimPrefix(strings.TrimPrefix(s.Glob, "/home/user/"), string(s.Path)+"/"))
-	if err != nil {
-		return guest.Answer{}, nil, err
+	return walkArgs{Path: s.Path, Glob: regex, TimeLimit: guest.WaitFor(ctx, maxWalkTime)}, err
+}
+
+// name gives the path from the home directory of what a walk found.
+func (s Scope) name(answer walkAnswer, found string) string {
+	if answer.Single {
+		return string(s.Path)
 	}
-	answer, err := shell.Run(ctx, guest.Script{locateScript, walkScript, script}, func() []guest.Word {
-		limit := max(guest.Fit(ctx, maxWalkTime), 100*time.Millisecond) // to timeout, zero means never
-		return append([]guest.Word{s.Path.word(), guest.Text(regex), guest.Seconds(limit)}, args...)
-	})
-	single := answer.Line("single") != nil
-	return answer, func(found string) string {
-		if single {
-			return string(s.Path)
-		}
-		return path.Join(string(s.Path), found)
-	}, aboutPath(err, s.Path)
+	return path.Join(string(s.Path), found)
+}
+
+type listArgs struct {
+	Walk  walkArgs
+	Depth int `sh:"depth"`
+	Limit int `sh:"limit"`
+}
+
+type listAnswer struct {
+	walkAnswer
+	Entries dataLine  `sh:"entries"`
+	Binary  *dataLine `sh:"binary"`
 }
 
 // Entry is one name in a listing.
@@ -72,15 +93,22 @@ type Listing struct {
 func List(ctx context.Context, shell guest.Shell, scope Scope, depth, limit int) (Listing, error) {
 	// Twice the limit, so that binary files seldom leave the listing short.
 	fetched := 2*limit + 1
-	answer, name, err := scope.walk(ctx, shell, listScript, guest.Int(depth), guest.Int(fetched))
+	walk, err := scope.args(ctx)
 	if err != nil {
 		return Listing{}, err
 	}
-	records := strings.FieldsFunc(string(answer.Line("entries").Bytes(0)), func(r rune) bool { return r == 0 })
-	listing := Listing{TimedOut: answer.Line("walked").String(0) == timedOut, Truncated: len(records) == fetched}
+	program := guest.Program[listArgs, listAnswer]{Parts: []string{locateScript, walkScript, listScript}, ReadOnly: true}
+	reply, err := program.Run(ctx, shell, listArgs{Walk: walk, Depth: depth, Limit: fetched})
+	if err != nil {
+		return Listing{}, aboutPath(err, scope.Path)
+	}
+	answer := reply.Answer
+	name := func(found string) string { return scope.name(answer.walkAnswer, found) }
+	records := strings.FieldsFunc(string(answer.Entries.Data), func(r rune) bool { return r == 0 })
+	listing := Listing{TimedOut: answer.TimedOut, Truncated: len(records) == fetched}
 	var binary []string
-	if scope.Glob == "" && answer.Line("single") == nil {
-		binary = strings.Split(string(answer.Line("binary").Bytes(0)), "\x00")
+	if scope.Glob == "" && !answer.Single && answer.Binary != nil {
+		binary = strings.Split(string(answer.Binary.Data), "\x00")
 	}
 	room := maxResultChars
 	for _, record := range records {
@@ -95,7 +123,9 @@ func List(ctx context.Context, shell guest.Shell, scope Scope, depth, limit int)
 		}
 		entry := Entry{Path: name(found), Type: entryType(kind)}
 		if kind == "f" {
-			entry.Size = guest.Line{size}.Int(0)
+			if entry.Size, err = strconv.ParseInt(size, 10, 64); err != nil {
+				return Listing{}, &guest.BrokenError{Problem: "a file's size is malformed"}
+			}
 		}
 		if room -= len(entry.Path); room < 0 || len(listing.Entries) == limit {
 			listing.Truncated = true

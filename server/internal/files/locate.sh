@@ -5,29 +5,39 @@ source ../guest/lib.sh
 # Names the file in a refusal, when a script handles several.
 index=0
 
-# locate PATH: sets real, and refuses a path that a symlink leads out of the home directory and /tmp.
+# locate PATH...: sets reals, and real to the first. It refuses a path that a symlink leads out of home and /tmp.
 locate() {
   local home
-  { IFS= read -r -d '' home && IFS= read -r -d '' real; } < <(realpath -mz -- "$HOME" "$HOME/$1") || refuse missing "$index"
-  [[ $real/ == "$home"/* || $real == /tmp/* || $real == /tmp ]] || refuse outside "$index"
+  mapfile -d '' reals < <(exec realpath -mz -- "$HOME" "${@/#/"$HOME/"}")
+  ((${#reals[@]} == $# + 1)) || refuse missing index=0
+  home=${reals[0]} reals=("${reals[@]:1}")
+  for index in "${!reals[@]}"; do
+    real=${reals[index]}
+    [[ $real/ == "$home"/* || $real/ == /tmp/* ]] || refuse outside "index=$index"
+  done
+  index=0 real=${reals[0]}
 }
 
 # Sets ancestor to the nearest directory above real that exists, and refuses if it is no use as one.
 check_ancestor() {
   ancestor=${real%/*}
   while [[ $ancestor && ! -e $ancestor && ! -L $ancestor ]]; do ancestor=${ancestor%/*}; done
-  [[ -d $ancestor/ ]] || refuse not_a_directory "$index"
-  [[ -x $ancestor/ ]] || refuse denied "$index"
+  [[ -d $ancestor/ ]] || refuse not_a_directory "index=$index"
+  [[ -x $ancestor/ ]] || refuse denied "index=$index"
 }
 
 require_existing() {
-  [[ -e $real ]] || { check_ancestor && refuse missing "$index"; }
-  [[ -r $real ]] || refuse denied "$index"
+  [[ -e $real ]] || { check_ancestor && refuse missing "index=$index"; }
+  [[ -r $real ]] || refuse denied "index=$index"
 }
 
 # Reading a FIFO or a device could block for ever.
+require_regular() {
+  [[ ! -d $real ]] || refuse directory "index=$index"
+  [[ -f $real ]] || refuse special "index=$index"
+}
+
 require_file() {
   require_existing
-  [[ ! -d $real ]] || refuse directory "$index"
-  [[ -f $real ]] || refuse special "$index"
+  require_regular
 }

@@ -1,15 +1,15 @@
-// Package files reads, writes, lists and searches the files in a box's home directory.
+// Package files reads, lists, searches and changes the files in a box's home directory. Every change, from whichever
+// tool, is a list of [Change] values that goes through [Commit]. The bash programs beside this file do the work there.
 package files
 
 import (
 	_ "embed"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 )
 
@@ -19,21 +19,30 @@ var locateScript string
 // Path is a clean path, relative to the home directory, that does not leave it by name.
 type Path string
 
-// ParsePath checks a path that the model gave. Its errors say what to send instead.
+// ParsePath checks a path that the model gave.
 func ParsePath(text string) (Path, error) {
-	shown := Path(text).Quoted()
 	switch {
 	case strings.ContainsRune(text, 0):
-		return "", errors.New("a path cannot contain a NUL character")
+		return "", failure.Refuse("a path cannot contain a NUL character")
 	case slices.Contains(strings.Split(text, "/"), ".."):
-		return "", fmt.Errorf(`%s has a ".." segment. Send the path from the home directory down, such as "repo/src/main.go"`, shown)
+		return "", failure.Refuse(`%s has a ".." segment`, Path(text).Quoted()).WithNext(`Send the path from the home directory down, such as "repo/src/main.go".`)
 	case path.IsAbs(text):
+		refusal := failure.Refuse("%w", &PathError{Path: Path(text), Problem: Absolute})
 		if inside, ok := strings.CutPrefix(path.Clean(text)+"/", "/home/user/"); ok {
-			return "", fmt.Errorf("%s is absolute, and paths are relative to the home directory. Send %s", shown, Path(path.Clean(inside)).Quoted())
+			refusal = refusal.WithNext("Send %s.", Path(path.Clean(inside)).Quoted())
 		}
-		return "", fmt.Errorf("%s is absolute, and paths are relative to the home directory. To reach a file outside it, use box_execute_command", shown)
+		return "", refusal
 	}
 	return Path(path.Clean(TrimHome(text))), nil
+}
+
+// ParseFilePath is for a path that will be written, where a slash at the end means that a directory was intended.
+func ParseFilePath(text string) (Path, error) {
+	parsed, err := ParsePath(text)
+	if err == nil && (parsed == "." || strings.HasSuffix(text, "/")) {
+		return "", failure.Refuse("%s names a directory", Path(text).Quoted()).WithNext("Add the file's name.")
+	}
+	return parsed, err
 }
 
 // TrimHome reads a leading ~ as the home directory, rather than as a directory of that name.
@@ -46,65 +55,3 @@ func TrimHome(text string) string {
 
 // Quoted returns the path as messages show it.
 func (p Path) Quoted() string { return fmt.Sprintf("%q", output.Clip(string(p), 200)) }
-
-func (p Path) word() guest.Word { return guest.Text(string(p)) }
-
-// Problem is why a path cannot be used.
-type Problem string
-
-// The problems that scripts report, by the names that they use.
-const (
-	Missing       Problem = "missing"
-	Outside       Problem = "outside"
-	Denied        Problem = "denied"
-	Directory     Problem = "directory"
-	NotADirectory Problem = "not_a_directory"
-	Special       Problem = "special"
-	TooLarge      Problem = "too_large"
-	Conflict      Problem = "conflict"
-	WriteFailed   Problem = "write_failed"
-	Damaged       Problem = "damaged"
-)
-
-// PathError is a Problem with one path.
-type PathError struct {
-	Path    Path
-	Problem Problem
-}
-
-func (e *PathError) Error() string { return e.Path.Quoted() + " " + e.Problem.advice() }
-
-func (p Problem) advice() string {
-	switch p {
-	case Missing:
-		return "does not exist in the box. Paths are relative to the home directory; call box_list_files to see what is there"
-	case Outside:
-		return "leads through a symlink out of the home directory and /tmp. To reach it, use box_execute_command"
-	case Denied:
-		return "is not accessible: permission denied. Check its owner and mode with box_execute_command"
-	case Directory:
-		return "is a directory, not a file. Call box_list_files to see what is in it"
-	case NotADirectory:
-		return "has a file where a directory should be. Call box_list_files to check the path"
-	case Special:
-		return "is a pipe, socket or device, not a regular file. Use box_execute_command for it"
-	case TooLarge:
-		return fmt.Sprintf("takes this call past %d MiB of files. Edit fewer files at once, or use box_execute_command", maxLoadBytes>>20)
-	case Conflict:
-		return "changed while it was being edited (conflict). Read it again, then repeat the edit"
-	case WriteFailed:
-		return "could not be written. Check free space and permissions with box_execute_command"
-	case Damaged:
-		return "was left half written when the disk failed. Read it, and restore it from git or a snapshot"
-	}
-	return ""
-}
-
-// aboutPath turns a script's refusal of one of paths into a PathError.
-func aboutPath(err error, paths ...Path) error {
-	refusal, ok := errors.AsType[*guest.Refusal](err)
-	if !ok || Problem(refusal.Reason).advice() == "" || refusal.Fields.Int(0) >= int64(len(paths)) {
-		return err
-	}
-	return &PathError{Path: paths[refusal.Fields.Int(0)], Problem: Problem(refusal.Reason)}
-}

@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"unicode/utf8"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
@@ -41,14 +40,16 @@ func Read(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, pat
 		// Whole groups, so that pages can be joined, and at least one, so that paging advances.
 		length = max(r.MaxChars/4, 1) * 3
 	}
-	answer, err := shell.Run(ctx, guest.Script{locateScript, readScript}, guest.Args(path.word(),
-		guest.Int(r.Offset), guest.Int(r.StartLine), guest.Int(r.EndLine), guest.Int(length), guest.Int(redact.Margin)))
+	answer, err := read(ctx, shell, readArgs{Path: path, From: r.Offset, FirstLine: r.StartLine, LastLine: r.EndLine, Length: length, Margin: redact.Margin})
 	if err != nil {
-		return Page{}, aboutPath(err, path)
+		return Page{}, err
 	}
-	extent, chunk := answer.Line("range"), answer.Line("chunk")
-	size, from, to := extent.Int(0), extent.Int(1), extent.Int(2)
-	base, raw := chunk.Int(0), chunk.Bytes(1)
+	size, from, to := answer.Range.Size, answer.Range.From, answer.Range.To
+	var base int64
+	var raw []byte
+	if answer.Chunk != nil {
+		base, raw = answer.Chunk.Offset, answer.Chunk.Data
+	}
 	if from < base || from >= base+int64(len(raw)) || from >= to {
 		return Page{Size: size, Offset: min(from, size), NextOffset: min(from, size)}, nil
 	}
@@ -65,7 +66,7 @@ func Read(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, pat
 		content = content[:output.Prefix(content, r.MaxChars)]
 		end = start + len(content)
 		if !utf8.ValidString(content) || bytes.IndexByte(masked[start:end], 0) >= 0 {
-			return Page{}, fmt.Errorf(`%s is not UTF-8 text (%d bytes). Read it with encoding "base64", or call box_view_image for a picture`, path.Quoted(), size)
+			return Page{}, &PathError{Path: path, Problem: NotText, Size: size}
 		}
 	}
 	next := base + int64(end)
@@ -87,7 +88,32 @@ func skipPartialCharacter(data []byte, at int) int {
 
 // Size returns the size of a regular file that can be read. It writes nothing.
 func Size(ctx context.Context, shell guest.Shell, path Path) (int64, error) {
-	zero := guest.Int(0)
-	answer, err := shell.Run(ctx, guest.Script{locateScript, readScript}, guest.Args(path.word(), zero, zero, zero, zero, zero))
-	return answer.Line("range").Int(0), aboutPath(guest.Harmless(err), path)
+	answer, err := read(ctx, shell, readArgs{Path: path})
+	return answer.Range.Size, err
+}
+
+type readArgs struct {
+	Path      Path  `sh:"path"`
+	From      int64 `sh:"from"`
+	FirstLine int   `sh:"first_line"`
+	LastLine  int   `sh:"last_line"`
+	Length    int   `sh:"length"`
+	Margin    int   `sh:"margin"`
+}
+
+type readAnswer struct {
+	Range struct {
+		Size int64 `sh:"size"`
+		From int64 `sh:"from"`
+		To   int64 `sh:"to"`
+	} `sh:"range"`
+	Chunk *struct {
+		Offset int64  `sh:"offset"`
+		Data   []byte `sh:"data"`
+	} `sh:"chunk"`
+}
+
+func read(ctx context.Context, shell guest.Shell, args readArgs) (readAnswer, error) {
+	reply, err := guest.Program[readArgs, readAnswer]{Parts: []string{locateScript, readScript}, ReadOnly: true}.Run(ctx, shell, args)
+	return reply.Answer, aboutPath(err, args.Path)
 }

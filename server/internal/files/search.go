@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -51,6 +51,22 @@ type Found struct {
 	Redacted  bool
 }
 
+type searchArgs struct {
+	Walk         walkArgs
+	Pattern      string `sh:"pattern"`
+	Mode         string `sh:"mode"`
+	Context      int    `sh:"context"`
+	MaxLines     int    `sh:"max_lines"`
+	MaxLineBytes int    `sh:"max_line_bytes"`
+	MaxBytes     int    `sh:"max_bytes"`
+}
+
+type searchAnswer struct {
+	walkAnswer
+	Found   dataLine `sh:"found"`
+	NoFiles bool     `sh:"no_files"`
+}
+
 // Search looks through the text files in scope. It writes nothing.
 func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, scope Scope, q Query) (Found, error) {
 	if strings.ContainsAny(q.Pattern, "\n\x00") {
@@ -64,23 +80,29 @@ func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, s
 		mode += "i"
 	}
 	maxLines := (q.Limit + 1) * (2*q.ContextLines + 1)
-	answer, name, err := scope.walk(ctx, shell, searchScript, guest.Text(pattern), guest.Name(mode),
-		guest.Int(q.ContextLines), guest.Int(maxLines), guest.Int(fetchLineBytes), guest.Int(fetchAllBytes))
-	if refusal, ok := errors.AsType[*guest.Refusal](err); ok && refusal.Reason == "bad_pattern" {
-		complaint := strings.TrimPrefix(string(refusal.Fields.Bytes(0)), "grep: ")
-		return Found{}, fmt.Errorf("the pattern is not a valid regular expression: %s. Correct it, or set regex to false to search for the text as it is", output.Clip(complaint, 200))
-	}
+	walk, err := scope.args(ctx)
 	if err != nil {
 		return Found{}, err
 	}
+	program := guest.Program[searchArgs, searchAnswer]{Parts: []string{locateScript, walkScript, searchScript}, ReadOnly: true}
+	reply, err := program.Run(ctx, shell, searchArgs{
+		Walk: walk, Pattern: pattern, Mode: mode, Context: q.ContextLines, MaxLines: maxLines, MaxLineBytes: fetchLineBytes, MaxBytes: fetchAllBytes,
+	})
+	if refusal, ok := errors.AsType[*guest.Refusal](err); ok && refusal.Reason == "bad_pattern" && refusal.Detail != nil {
+		complaint := strings.TrimPrefix(string(*refusal.Detail), "grep: ")
+		return Found{}, fmt.Errorf("the pattern is not a valid regular expression: %s. Correct it, or set regex to false to search for the text as it is", output.Clip(complaint, 200))
+	}
+	if err != nil {
+		return Found{}, aboutPath(err, scope.Path)
+	}
 
-	line := answer.Line("found")
-	raw := line.Bytes(0)
+	answer := reply.Answer
+	raw := answer.Found.Data
 	masked := redactor.Bytes(raw)
-	found := q.collect(parseGrep(string(masked)), name)
+	found := q.collect(parseGrep(string(masked)), func(path string) string { return scope.name(answer.walkAnswer, path) })
 	found.Truncated = found.Truncated || len(raw) == fetchAllBytes
-	found.GaveUp = !found.Truncated && (slices.Contains(line, timedOut) || strings.Contains(answer.Stderr, "PCRE"))
-	found.NoFiles = answer.Line("no_files") != nil
+	found.GaveUp = !found.Truncated && (answer.TimedOut || strings.Contains(reply.Stderr, "PCRE"))
+	found.NoFiles = answer.NoFiles
 	found.Redacted = string(raw) != string(masked)
 	return found, nil
 }
@@ -109,11 +131,12 @@ func parseGrep(out string) []grepLine {
 		path, rest, _ := strings.Cut(out, "\x00")
 		line, rest, whole := strings.Cut(rest, "\n")
 		at := strings.IndexAny(line, ":-")
-		if !whole || at < 0 {
+		number, err := strconv.Atoi(line[:max(at, 0)])
+		if !whole || err != nil {
 			return lines
 		}
 		lines = append(lines, grepLine{
-			path: path, number: int(guest.Line{line[:at]}.Int(0)), matched: line[at] == ':',
+			path: path, number: number, matched: line[at] == ':',
 			text: strings.ToValidUTF8(strings.TrimSuffix(line[at+1:], "\r"), "\uFFFD"),
 		})
 		out = rest

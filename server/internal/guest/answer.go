@@ -1,89 +1,116 @@
 package guest
 
 import (
+	"encoding"
 	"encoding/base64"
-	"math"
+	"errors"
+	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// Answer is what a script emitted.
-type Answer struct {
-	lines  []Line // each starts with its key
-	Stderr string
-	Resent bool // an earlier attempt may have run too, or may yet
-}
-
-// Line is the fields of one emitted line. A field that is missing or malformed reads as its zero value.
-type Line []string
-
-// parseAnswer finds the lines between the markers, and reports whether all that the script sent has arrived.
-func parseAnswer(stdout, marker string) (Answer, bool) {
+// unframe finds the lines between the markers, and reports whether all that the program sent has arrived.
+func unframe(stdout, marker string) (body string, whole bool) {
 	_, rest, begun := strings.Cut(stdout, marker+" begin\n")
 	body, rest, ended := strings.Cut(rest, marker+" end ")
 	count, _, counted := strings.Cut(rest, "\n")
-	if !begun || !ended || !counted || count != strconv.Itoa(len(body)-strings.Count(body, "\n")) {
-		return Answer{}, false
-	}
-	var answer Answer
-	for line := range strings.Lines(body) {
-		answer.lines = append(answer.lines, strings.Split(strings.TrimSuffix(line, "\n"), " "))
-	}
-	return answer, true
+	return body, begun && ended && counted && count == strconv.Itoa(len(body)-strings.Count(body, "\n"))
 }
 
-// Lines returns the fields of every line with that key.
-func (a Answer) Lines(key string) []Line {
-	var found []Line
-	for _, line := range a.lines {
-		if line[0] == key && len(line) > 1 {
-			found = append(found, line[1:])
+// decodeAnswer stores lines of "KIND name=value…" in the struct that pointer leads to.
+// A refusal ends an answer early, so no line is required beside it.
+func decodeAnswer(body string, pointer any) (*Refusal, error) {
+	var refusal *Refusal
+	answer := reflect.ValueOf(pointer).Elem()
+	kinds, missing := map[string]reflect.Value{"refused": reflect.ValueOf(&refusal).Elem()}, map[string]bool{}
+	for _, field := range reflect.VisibleFields(answer.Type()) {
+		if kind := field.Tag.Get("sh"); kind != "" {
+			kinds[kind], missing[kind] = answer.FieldByIndex(field.Index), field.Type.Kind() == reflect.Struct
 		}
 	}
-	return found
+	for line := range strings.Lines(body) {
+		kind, values, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		into, known := kinds[kind]
+		if !known {
+			return nil, errors.New("a line is of an unknown kind")
+		}
+		missing[kind] = false
+		if err := decodeLine(values, into); err != nil {
+			return nil, fmt.Errorf("in its %s line, %w", kind, err)
+		}
+	}
+	for kind, isMissing := range missing {
+		if isMissing && refusal == nil {
+			return nil, fmt.Errorf("its %s line is missing", kind)
+		}
+	}
+	return refusal, nil
 }
 
-// Line returns the fields of the first line with that key, or nil.
-func (a Answer) Line(key string) Line {
-	if found := a.Lines(key); len(found) > 0 {
-		return found[0]
+func decodeLine(text string, into reflect.Value) error {
+	switch into.Kind() {
+	case reflect.Bool:
+		into.SetBool(true)
+		return nil
+	case reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		into = into.Elem()
+	case reflect.Slice:
+		into.Set(reflect.Append(into, reflect.Zero(into.Type().Elem())))
+		into = into.Index(into.Len() - 1)
+	}
+	values := map[string]string{}
+	for pair := range strings.SplitSeq(text, " ") {
+		if name, value, labelled := strings.Cut(pair, "="); labelled {
+			values[name] = value
+		} else if pair != "" {
+			return errors.New("a value has no label")
+		}
+	}
+	for _, field := range reflect.VisibleFields(into.Type()) {
+		name, target := field.Tag.Get("sh"), into.FieldByIndex(field.Index)
+		value, given := values[name]
+		switch optional := target.Kind() == reflect.Pointer; {
+		case name == "" || (optional && value == ""):
+			continue
+		case !given:
+			return fmt.Errorf("%s is missing", name)
+		case optional:
+			target.Set(reflect.New(target.Type().Elem()))
+			target = target.Elem()
+		}
+		if !decodeValue(value, target) {
+			return fmt.Errorf("%s is malformed", name)
+		}
 	}
 	return nil
 }
 
-// String returns field i.
-func (l Line) String(i int) string {
-	if i >= len(l) {
-		return ""
+// decodeValue reads a word, a number that is not negative, 1 or 0, base64, or seconds since 1970.
+func decodeValue(text string, into reflect.Value) (ok bool) {
+	var err error
+	switch target := into.Addr().Interface().(type) {
+	case *time.Time:
+		const year3000 = 32503680000
+		seconds, err := strconv.ParseFloat(text, 64)
+		*target = time.UnixMilli(int64(seconds * 1000)).UTC()
+		return err == nil && seconds > 0 && seconds < year3000
+	case encoding.TextUnmarshaler:
+		err = target.UnmarshalText([]byte(text))
+	case *[]byte:
+		*target, err = base64.StdEncoding.DecodeString(text)
+	case *bool:
+		*target, err = strconv.ParseBool(text)
+	default:
+		if into.Kind() == reflect.String {
+			into.SetString(text)
+			return text != ""
+		}
+		var n uint64
+		n, err = strconv.ParseUint(text, 10, 62)
+		into.SetInt(int64(n))
 	}
-	return l[i]
-}
-
-// Int returns field i as a number that is not negative.
-func (l Line) Int(i int) int64 {
-	n, err := strconv.ParseInt(l.String(i), 10, 63)
-	if err != nil {
-		return 0
-	}
-	return max(n, 0)
-}
-
-// Bytes returns field i decoded from base64.
-func (l Line) Bytes(i int) []byte {
-	data, err := base64.StdEncoding.DecodeString(l.String(i))
-	if err != nil {
-		return nil
-	}
-	return data
-}
-
-// Time returns field i read as seconds since 1970, to the millisecond.
-func (l Line) Time(i int) time.Time {
-	const year3000 = 32503680000
-	seconds, err := strconv.ParseFloat(l.String(i), 64)
-	if err != nil || math.IsNaN(seconds) || seconds <= 0 || seconds > year3000 {
-		return time.Time{}
-	}
-	return time.UnixMilli(int64(seconds * 1000)).UTC()
+	return err == nil
 }

@@ -1,15 +1,23 @@
 package guest
 
-import (
-	"errors"
+import "errors"
 
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+// ErrTooLong is returned for arguments that do not fit in a command.
+var ErrTooLong = errors.New("the arguments are too long for one call")
+
+// The reasons for which the shared bash refuses.
+const (
+	CannotRecord = "cannot_record" // nothing can be written in the state folder
+	Busy         = "busy"          // a lock stayed taken
+	NoPayload    = "no_payload"    // the bytes that were sent beside the program did not arrive
 )
 
-// Refusal is a script's own report that it cannot do what was asked.
+// Refusal is a program's own report that it cannot do what was asked. Unless its answer says otherwise, the attempt
+// that refuses has changed nothing.
 type Refusal struct { //nolint:errname // it reads better at the call sites without the suffix
-	Reason string
-	Fields Line
+	Reason string  `sh:"reason"`
+	Index  *int    `sh:"index"` // which of several paths
+	Detail *[]byte `sh:"detail"`
 }
 
 func (r *Refusal) Error() string { return "the box refused: " + r.Reason }
@@ -20,31 +28,15 @@ func Refused(err error, reason string) bool {
 	return ok && refusal.Reason == reason
 }
 
-// BrokenError is a script that the API ran, but whose answer was missing or incomplete each time.
-type BrokenError struct{ Stderr string }
-
-func (*BrokenError) Error() string { return "the box's shell did not give a whole answer" }
-
-// UnsettledError is a refusal that says nothing about an earlier attempt, whose answer was lost.
-type UnsettledError struct{ Cause error }
-
-func (e *UnsettledError) Error() string { return e.Cause.Error() }
-func (e *UnsettledError) Unwrap() error { return e.Cause }
-
-// Uncertain reports whether the work behind a failed request may have been done all the same.
-func Uncertain(err error) bool {
-	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
-		return apiErr.Uncertain
-	}
-	_, broken := errors.AsType[*BrokenError](err)
-	_, unsettled := errors.AsType[*UnsettledError](err)
-	return broken || unsettled
+// BrokenError is a program that the API ran, but whose answer was missing, incomplete or malformed.
+type BrokenError struct {
+	Problem string // what was wrong with an answer that did arrive
+	Stderr  string
 }
 
-// Harmless marks the failure of a step that changes nothing, so that it is not reported as a write of unknown outcome.
-func Harmless(err error) error {
-	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
-		apiErr.Uncertain = false
+func (e *BrokenError) Error() string {
+	if e.Problem != "" {
+		return "the box's shell gave an answer that cannot be read: " + e.Problem
 	}
-	return err
+	return "the box's shell did not give a whole answer"
 }

@@ -1,9 +1,8 @@
 # shellcheck shell=bash
-# Comes first in every guest script. $1 is the marker that frames the answer; the script's own arguments follow.
+# Comes first in every guest program: the frame of the answer, the state folder, locks and waits.
 
-marker=$1 sent=0
-shift
-state=$HOME/.chatgpt-box-mcp
+declare marker
+silence="" sent=0 state=$HOME/.chatgpt-box-mcp uploads=$HOME/.chatgpt-box-mcp/uploads
 
 # The user's PATH and locale must not change what our tools do, but their commands get both back.
 user_path=$PATH user_locale=$BOX_MCP_LOCALE
@@ -12,7 +11,8 @@ unset BOX_MCP_LOCALE
 
 printf '\n%s begin\n' "$marker"
 
-# emit KEY FIELD...: one line of the answer. It counts what it sends, so never call it in a subshell.
+# emit KIND NAME=VALUE...: one line of the answer. No value holds a space, so text and bytes go as base64.
+# It counts what it sends, so never call it in a subshell.
 emit() {
   local line="$*"
   ((sent += ${#line}))
@@ -24,9 +24,10 @@ finish() {
   exit 0
 }
 
-# refuse REASON FIELD...
+# refuse REASON [index=NUMBER] [detail=BASE64]
 refuse() {
-  emit refused "$@"
+  ! declare -F on_refusal >/dev/null || on_refusal "$@"
+  emit refused "reason=$1" "${@:2}"
   finish
 }
 
@@ -35,43 +36,41 @@ restore_user_environment() {
   if [[ $user_locale ]]; then LC_ALL=$user_locale; else unset LC_ALL; fi
 }
 
-# decode VARIABLE BASE64: keeps the newlines that command substitution would drop.
-decode() {
-  printf -v "$1" ''
-  [[ -z $2 ]] || IFS= read -r -d '' "$1" < <(base64 -d <<<"$2")
+# to_seconds VARIABLE MILLISECONDS: as flock, timeout and sleep take them.
+to_seconds() {
+  printf -v "$1" %d.%03d $(($2 / 1000)) $(($2 % 1000))
 }
 
-# slice FILE OFFSET LENGTH: seeks, so the cost does not grow with the file.
-slice() {
+# pause MILLISECONDS: reads from a pipe that stays empty, which starts no program.
+pause() {
+  local seconds
+  [[ $silence ]] || exec {silence}<> <(:)
+  to_seconds seconds "$1"
+  read -r -t "$seconds" -u "$silence"
+}
+
+# lock -x|-s MILLISECONDS: locks what is open on descriptor 9, exclusively or shared, and waits that long for it.
+lock() {
+  local seconds
+  to_seconds seconds "$2"
+  flock "$1" -w "$seconds" 9
+}
+
+# read_bytes FILE OFFSET LENGTH: seeks, so the cost does not grow with the file.
+read_bytes() {
   dd if="$1" iflag=skip_bytes,count_bytes skip="$2" count="$3" bs=64K status=none
 }
 
 # has_hash FILE SHA256
 has_hash() {
-  [[ -f $1 && $(sha256sum <"$1") == "$2 "* ]]
+  [[ -f $1 && $(exec sha256sum <"$1") == "$2 "* ]]
 }
 
 # make_private DIRECTORY...: under our state directory, which git is told to ignore.
 make_private() {
-  (umask 077 && exec mkdir -p -- "$@") || return
+  local folder
+  for folder; do
+    [[ -d $folder ]] || (umask 077 && exec mkdir -p -- "$@") || return
+  done
   [[ -s $state/.gitignore ]] || echo '*' >"$state/.gitignore"
-}
-
-# receive PAYLOAD FILE: the payload is base64, or @ with an upload's token and the hash of its pieces.
-receive() {
-  if [[ $1 == @* ]]; then
-    cat -- "$state/uploads/${1:1:32}"/piece-* | base64 -d >"$2" && has_hash "$2" "${1:33}"
-  else
-    base64 -d <<<"$1" >"$2"
-  fi
-}
-
-# discard PAYLOAD
-discard() {
-  [[ $1 != @* ]] || rm -rf -- "$state/uploads/${1:1:32}"
-}
-
-# Uploads that were abandoned, and the journals of finished edits, go after an hour.
-prune_uploads() {
-  find "$state/uploads" -mindepth 1 -maxdepth 1 -mmin +60 -exec rm -rf -- {} +
 }

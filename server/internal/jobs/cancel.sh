@@ -3,25 +3,24 @@
 source claim.sh
 source kill.sh
 
-select_job "$1"
-grace=$2
-shift 2
+declare job grace record_wait
+select_job "$job"
 
 check_format || refuse "$problem"
 if ! has_started && claim; then
   { echo 1 >"$dir/format" && write_status cancelled -; } || refuse cannot_record
   exec 9<&-
-  report "$@"
+  report "$record_wait"
 fi
 
-settle 0
+wait_for_end 0
 if [[ $status == running ]]; then
   : >"$dir/cancel"
   end_job "$grace"
-  settle "$1"
+  wait_for_end "$record_wait"
   # A job that had lost its supervisor has nobody else to record this.
   [[ $status != lost ]] || write_status cancelled -
 else
-  emit ended_before yes
+  emit ended_before
 fi
-report 0 "${@:2}"
+report 0

@@ -8,7 +8,7 @@ claim() {
   make_private "$dir" "$state/prunable" || refuse cannot_record
   exec 9<"$dir"
   for ((tries = 0; tries < 100; tries++)); do
-    if flock -x -w 0.05 9; then
+    if lock -x 50; then
       has_started || return 0
     elif ! has_started; then
       continue

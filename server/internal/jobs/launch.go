@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 )
@@ -58,48 +59,58 @@ func (s Spec) directory() string {
 	return "./" + s.Cwd
 }
 
-// UnrecordedError is a launch that ran nothing because the box could not store the job's records.
-type UnrecordedError struct {
-	// MayArrive is set when another attempt of the launch may still be on its way.
-	MayArrive bool
+type launchArgs struct {
+	Report    reportArgs
+	Kind      Kind   `sh:"kind"`
+	Request   string `sh:"request"`
+	Call      string `sh:"call"` // tells a resend of this call from a repeat of its request
+	KillAfter int    `sh:"kill_after"`
+	Cwd       string `sh:"cwd"`
 }
-
-func (*UnrecordedError) Error() string { return "the box could not record the job" }
 
 // Launch starts a job, or attaches to it if its id has been started before.
 func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, error) {
-	call := guest.NewToken()
-	var answer guest.Answer
-	payload, err := shell.Payload(ctx, call, []byte(spec.Script))
-	if err == nil {
-		args := view.words(ctx, guest.Name(shell.BoxID), guest.Name(spec.ID), guest.Name(string(spec.Kind)),
-			guest.Name(spec.fingerprint()), guest.Name(call), guest.Int(int(spec.KillAfter.Seconds())),
-			guest.Text(spec.directory()), payload)
-		script := guest.Script{recordScript, claimScript, superviseScript}
-		if spec.KillAfter > 0 {
-			script = append(script, killScript)
-		}
-		answer, err = shell.Await(ctx, append(script, launchScript), args)
+	parts := []string{recordScript, claimScript, superviseScript}
+	if spec.KillAfter > 0 {
+		parts = append(parts, killScript)
 	}
-	if guest.Refused(err, "cannot_record") {
-		return Run{}, &UnrecordedError{MayArrive: answer.Resent}
+	program := guest.Program[launchArgs, report]{Parts: append(parts, launchScript)}
+	reply, err := program.AwaitWith(ctx, shell, launchArgs{
+		Report: view.args(ctx, shell, spec.ID), Kind: spec.Kind, Request: spec.fingerprint(), Call: guest.NewToken(),
+		KillAfter: int(spec.KillAfter.Seconds()), Cwd: spec.directory(),
+	}, guest.Payload{Data: []byte(spec.Script)})
+	switch {
+	case guest.Refused(err, guest.CannotRecord) && reply.Resent:
+		err = failure.Mark(failure.Unknown, ErrUnrecorded)
+	case guest.Refused(err, guest.CannotRecord):
+		err = failure.Mark(failure.NotDone, ErrUnrecorded)
+	case guest.Refused(err, guest.Busy):
+		err = failure.Mark(failure.Unknown, err) // whoever holds the lock may be starting it
+	case guest.Refused(err, string(Unknown)):
+		err = failure.Mark(failure.Done, &Error{ID: spec.ID, Problem: Deleted})
 	}
-	return parseRun(answer, view), err
+	return reply.Answer.run(view), aboutJob(err, spec.ID)
 }
 
 // RunUnrecorded runs a short script once, with no job behind it, and kills it when view's wait is over.
 // It is never resent, and keeps only the end of its output.
 func RunUnrecorded(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, error) {
 	const timeoutExit, killExit = 124, 137
-	limit := max(guest.Fit(ctx, view.Wait), 100*time.Millisecond)
+	limit := max(guest.ClampWait(ctx, view.Wait), 100*time.Millisecond)
 	_, _, keep := view.Stdout.Bytes()
+	args := struct {
+		Seconds string `sh:"seconds"`
+		Keep    int64  `sh:"keep"`
+		Cwd     string `sh:"cwd"`
+		Script  string `sh:"script"`
+	}{fmt.Sprintf("%.3f", limit.Seconds()), keep, spec.directory(), spec.Script}
 	started := time.Now()
 	result, err := shell.API.Run(ctx, shell.BoxID, boxclient.Command{
-		Text:           guest.Script{plainScript}.Command(guest.Seconds(limit), guest.Int(keep), guest.Text(spec.directory()), guest.Text(spec.Script)),
+		Text:           guest.Command([]string{plainScript}, args),
 		TimeoutSeconds: int(math.Ceil(limit.Seconds())) + 2,
 	})
 	if err != nil {
-		return Run{}, err
+		return Run{}, failure.FromAPI(err)
 	}
 	run := Run{Job: Job{Status: Failed, ExitCode: result.ExitCode, StartedAt: started, EndedAt: time.Now(), Elapsed: time.Since(started)}}
 	switch code := result.ExitCode; {

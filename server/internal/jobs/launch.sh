@@ -1,18 +1,17 @@
 # shellcheck shell=bash
 # Starts a job unless it has started already, then reports on it.
+source ../guest/receive.sh
 source supervise.sh
 
-select_job "$1"
-kind=$2 request=$3 call=$4 kill_after=$5 payload=$7
-decode cwd "$6"
-shift 7
+declare job kind request call kill_after cwd wait payload_parts
+select_job "$job"
 
 # A log starts with a NUL so that grep takes it for binary. Otherwise "grep -r word ." in the home directory would find
 # its own output there, and chase it until the disk is full.
 install_job() {
   echo 1 >"$dir/format" &&
     echo "$kind $request $call" >"$dir/request" &&
-    receive "$payload" "$dir/script" &&
+    receive "$dir/script" &&
     printf '\0' >"$dir/stdout.log" && printf '\0' >"$dir/stderr.log" &&
     write_status running -
 }
@@ -23,7 +22,7 @@ start_supervisor() {
     echo unset BOX_MCP_CODE
     declare -p state box boot id dir kind kill_after user_path user_locale
     # Only what it needs: copying and parsing the rest would add milliseconds to every command.
-    declare -f supervise relay drain become_script prune read_process write_status restore_user_environment
+    declare -f supervise relay drain exec_job prune read_process write_status restore_user_environment
     ((kill_after == 0)) || declare -f enforce_timeout end_job find_members signal_members read_records leader_is_alive
     echo supervise
   )
@@ -41,19 +40,18 @@ if ! has_started; then
     has_started || {
       # The directory stays, since another launcher may be waiting for its lock.
       rm -f -- "$dir"/{request,script,stdout.log,stderr.log,status,pid}
-      discard "$payload"
-      refuse cannot_record
+      refuse "${problem:-cannot_record}"
     }
     exec 9<&-
   fi
 fi
-discard "$payload"
+((payload_parts == 0)) || discard_payload
 
 if [[ -f $dir/request ]]; then
   read -r -n 200 _ first_request first_call _ <"$dir/request"
   [[ $first_request == "$request" ]] || refuse other_request
-  [[ $first_call == "$call" ]] || emit replayed yes
+  [[ $first_call == "$call" ]] || emit replayed
 else
-  emit replayed yes
+  emit replayed
 fi
-report "$@"
+report "$wait"

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # Runs a command without recording anything, for a box whose disk is full. It keeps the end of each stream.
 
-seconds=$1 keep=$2
-cwd=$(printf %s "$3" | base64 -d) script=$(printf %s "$4" | base64 -d)
+declare seconds keep cwd script
 cd -- "$HOME" && cd -- "${cwd:-.}" || exit
 LC_ALL=$BOX_MCP_LOCALE
 set -o pipefail

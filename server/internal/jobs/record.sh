@@ -4,12 +4,15 @@
 # The directory itself is the lock: its launcher, and then its supervisor, hold it exclusively until the job has ended.
 source ../guest/lib.sh
 
-box=$1
-shift
+declare box stdout_offset stdout_length stdout_tail stderr_offset stderr_length stderr_tail
 read -r boot </proc/sys/kernel/random/boot_id
 
 select_job() {
   id=$1 dir=$state/jobs/$1
+}
+
+is_time() {
+  [[ $1 == [1-9]*([0-9])?(.+([0-9])) && $1 != [0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]* ]]
 }
 
 # The records are only files in the user's home, so every value is checked before it is used.
@@ -19,6 +22,9 @@ read_records() {
   [[ ! -f $dir/pid ]] || read -r -n 200 pid ticks job_boot job_box started_at _ <"$dir/pid"
   [[ $status == @(succeeded|failed|cancelled|timed_out) ]] || status='' exit_code='' ended_at=''
   [[ $pid == [1-9]* && $pid != *[^0-9]* ]] || pid=''
+  [[ $exit_code == [0-9]?([0-9])?([0-9]) ]] || exit_code=''
+  is_time "$started_at" || started_at=''
+  is_time "$ended_at" || ended_at=''
 }
 
 # has_output NAME: the log has more than its first byte.
@@ -67,14 +73,13 @@ leader_is_alive() {
   [[ $pid && $job_box == "$box" && $job_boot == "$boot" ]] && read_process "$pid" && [[ ${process[19]} == "$ticks" ]]
 }
 
-# settle MILLISECONDS: waits that long for the job to end, and sets status. It stays empty for a job that never started.
-settle() {
-  local give_up=$((${EPOCHREALTIME/./} + $1 * 1000)) seconds
+# wait_for_end MILLISECONDS: waits that long for the job to end, and sets status. It stays empty for a job that never started.
+wait_for_end() {
+  local give_up=$((${EPOCHREALTIME/./} + $1 * 1000))
   read_records
   [[ -z $status && -d $dir ]] || return 0
-  printf -v seconds %d.%03d $(($1 / 1000)) $(($1 % 1000))
   {
-    if flock -s -w "$seconds" 9; then
+    if lock -s "$1"; then
       has_started || return 0
       # With no supervisor there is no lock to wait on, though the command may live on.
       while [[ -z $status ]] && leader_is_alive; do
@@ -88,29 +93,30 @@ settle() {
   } 9<"$dir"
 }
 
+# emit_job NAME=VALUE...
 emit_job() {
-  emit job "$id" "$status" "$exit_code" "$started_at" "$ended_at" "$EPOCHREALTIME"
+  emit job "id=$id" "status=$status" "exit_code=$exit_code" "started_at=$started_at" "ended_at=$ended_at" "now=$EPOCHREALTIME" "$@"
 }
 
 # emit_log NAME OFFSET LENGTH TAIL: LENGTH bytes from OFFSET, and the last TAIL bytes.
 emit_log() {
   local log=$dir/$1.log offset=$2 length=$3 tail=$4 size=0
   ! has_output "$1" || size=$(($(stat -Lc %s -- "$log") - 1))
-  emit "$1" "$size"
+  emit "$1" "size=$size"
   if ((length > 0 && tail > 0 && offset + length + tail >= size)); then length=$size tail=0; fi
   ((length = length < size - offset ? length : size - offset, tail = tail < size ? tail : size))
-  ((length <= 0)) || emit "$1_chunk" "$offset" "$(slice "$log" $((1 + offset)) "$length" | base64 -w0)"
-  ((tail <= 0)) || emit "$1_chunk" $((size - tail)) "$(slice "$log" $((1 + size - tail)) "$tail" | base64 -w0)"
+  ((length <= 0)) || emit "$1_chunk" "offset=$offset" "data=$(read_bytes "$log" $((1 + offset)) "$length" | base64 -w0)"
+  ((tail <= 0)) || emit "$1_chunk" "offset=$((size - tail))" "data=$(read_bytes "$log" $((1 + size - tail)) "$tail" | base64 -w0)"
 }
 
-# report MILLISECONDS, then three numbers for each emit_log.
+# report MILLISECONDS: waits that long, and answers with the job and the parts of its logs that were asked for.
 report() {
-  settle "$1"
+  wait_for_end "$1"
   [[ $status ]] || refuse unknown_job
   emit_job
-  [[ ! -f $dir/survivors ]] || emit survivors "$(head -c 400 -- "$dir/survivors" | base64 -w0)"
-  [[ ! -e $dir/incomplete ]] || emit incomplete yes
-  emit_log stdout "$2" "$3" "$4"
-  emit_log stderr "$5" "$6" "$7"
+  [[ ! -f $dir/survivors ]] || emit survivors "names=$(head -c 400 -- "$dir/survivors" | base64 -w0)"
+  [[ ! -e $dir/incomplete ]] || emit incomplete
+  emit_log stdout "$stdout_offset" "$stdout_length" "$stdout_tail"
+  emit_log stderr "$stderr_offset" "$stderr_length" "$stderr_tail"
   finish
 }

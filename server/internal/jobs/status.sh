@@ -2,7 +2,7 @@
 # Reports on a job, and writes nothing.
 source record.sh
 
-select_job "$1"
-shift
+declare job wait
+select_job "$job"
 check_format || refuse "$problem"
-report "$@"
+report "$wait"

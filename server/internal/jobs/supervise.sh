@@ -30,7 +30,7 @@ drain() {
 }
 
 # The start record is written by the process that then becomes the script: no record means that nothing ran.
-become_script() {
+exec_job() {
   read_process "$BASHPID"
   echo "$BASHPID ${process[19]} $boot $box $EPOCHREALTIME" >"$dir/pid" || {
     : >"$dir/pid"
@@ -77,7 +77,7 @@ supervise() {
     exec 6<> <(:)
     exec 8> >(enforce_timeout)
   fi
-  become_script &
+  exec_job &
   exec 3>&- 4>&- 5>&-
   wait $!
   code=$?

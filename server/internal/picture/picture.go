@@ -28,6 +28,13 @@ const (
 	shownSide = 2048
 )
 
+// The reasons for which a file cannot be shown.
+var (
+	ErrFormat      = errors.New("it is not a PNG, JPEG, GIF or WebP image")
+	ErrDimensions  = errors.New("its dimensions are out of range")
+	ErrUndecodable = errors.New("it cannot be decoded")
+)
+
 // Picture is an encoded image.
 type Picture struct {
 	Data                          []byte
@@ -36,21 +43,20 @@ type Picture struct {
 	OriginalWidth, OriginalHeight int
 }
 
-// Fit returns a PNG, JPEG, GIF or WebP file as it is if it is small enough, and otherwise scaled down.
-func Fit(file []byte) (Picture, error) {
+// Downscale returns a PNG, JPEG, GIF or WebP file as it is if it is small enough, and otherwise scaled down.
+func Downscale(file []byte) (Picture, error) {
 	config, format, err := image.DecodeConfig(bytes.NewReader(file))
 	if err != nil {
-		return Picture{}, errors.New("it is not a PNG, JPEG, GIF or WebP image. Convert it with box_execute_command, or read it with box_read_file")
+		return Picture{}, ErrFormat
 	}
 	w, h := config.Width, config.Height
 	if min(w, h) < 1 || max(w, h) > maxSide || w*h > maxPixels {
-		return Picture{}, fmt.Errorf("its dimensions are %d×%d, and the limit is %d megapixels and %d a side. Crop or scale it with box_execute_command",
-			w, h, maxPixels/1_000_000, maxSide)
+		return Picture{}, fmt.Errorf("%w: they are %d×%d, and the limit is %d megapixels and %d a side", ErrDimensions, w, h, maxPixels/1_000_000, maxSide)
 	}
 	picture := Picture{Data: file, MIMEType: "image/" + format, Width: w, Height: h, OriginalWidth: w, OriginalHeight: h}
 	decoded, _, err := image.Decode(bytes.NewReader(file))
 	if err != nil {
-		return Picture{}, fmt.Errorf("it cannot be decoded (%w). It may be damaged, half written or animated; convert it to PNG with box_execute_command", err)
+		return Picture{}, fmt.Errorf("%w (%w)", ErrUndecodable, err)
 	}
 
 	for side := min(max(w, h), shownSide); len(picture.Data) > maxBytes || max(picture.Width, picture.Height) > shownSide; side = side * 3 / 4 {

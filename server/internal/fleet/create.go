@@ -1,0 +1,158 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+)
+
+const (
+	// requestLabel marks a box with the key that started it, so that a repeat is not counted as one more box.
+	requestLabel = "chatgpt-box-mcp/request"
+	// sourceLabel makes the API see a fork of another box as other arguments.
+	sourceLabel = "chatgpt-box-mcp/forked-from"
+)
+
+// The failures of a start that are the caller's to mend. Each wraps the API's error.
+var (
+	ErrNoSuchSnapshot = errors.New("there is no saved snapshot of that name")
+	ErrNothingToFork  = errors.New("the box has no snapshot to copy")
+)
+
+// KeyReusedError is a request key that has made a box of another name.
+type KeyReusedError struct{ Box boxclient.Box }
+
+func (e *KeyReusedError) Error() string { return "the key has already made " + e.Box.ID }
+
+// CreateRequest asks for a new box. With no size, it has its snapshot's, or the default.
+type CreateRequest struct {
+	boxclient.StartOptions
+	Name         string
+	FromSnapshot string
+	Key          string // a repeat with it returns the same box
+	KeyIsNew     bool   // it was made for this request, which so cannot be a repeat
+	Wait         time.Duration
+}
+
+// Created is the result of Create.
+type Created struct {
+	Started
+	Unnamed bool // naming it failed
+}
+
+// Create starts a new box, and waits until it is usable.
+func (f *Fleet) Create(ctx context.Context, request CreateRequest) (Created, error) {
+	var c Created
+	options, inherited := request.StartOptions, boxclient.Box{Size: "default"}
+	switch {
+	case options.Size != "":
+	case request.FromSnapshot == "":
+		options.Size = inherited.Size
+	case len(f.Limits.AllowedSizes) > 0:
+		snapshot, err := f.API.Snapshot(ctx, request.FromSnapshot)
+		if err != nil {
+			return c, request.aboutSnapshot(failure.Mark(failure.NotDone, err))
+		}
+		inherited.Size = snapshot.Size
+	}
+	options, err := f.Limits.apply(options, inherited, &c.Adjustments)
+	if err != nil {
+		return c, err
+	}
+
+	key := idempotencyKey(request.Key)
+	c.Box, err = f.startWithinCap(ctx, key, func() (boxclient.Box, error) {
+		return f.API.Create(ctx, boxclient.CreateRequest{
+			StartOptions: options, From: request.FromSnapshot, Name: request.Name,
+			Labels: map[string]string{requestLabel: key}, IdempotencyKey: key,
+		})
+	})
+	if err != nil {
+		return c, request.aboutSnapshot(err)
+	}
+	if f.legacy() && request.Name != "" && c.Box.Name != request.Name {
+		if err := f.nameLegacyBox(ctx, request, &c); err != nil {
+			return c, err
+		}
+	}
+	err = f.awaitUsable(ctx, &c.Started, "", request.Wait)
+	return c, err
+}
+
+// nameLegacyBox names a box after the fact, since the legacy API takes no name on create.
+func (f *Fleet) nameLegacyBox(ctx context.Context, request CreateRequest, c *Created) error {
+	defaultName := regexp.MustCompile(`^(Box|Sandbox) \d{4}-\d\d-\d\d`)
+	if !request.KeyIsNew && request.FromSnapshot == "" && c.Box.Name != "" && !defaultName.MatchString(c.Box.Name) {
+		return failure.Mark(failure.NotDone, &KeyReusedError{Box: c.Box})
+	}
+	// An error here would hide a box that bills.
+	named, err := f.API.Update(ctx, c.Box.ID, boxclient.UpdateRequest{Name: request.Name})
+	if c.Unnamed = err != nil; !c.Unnamed {
+		c.Box = named
+	}
+	return nil
+}
+
+func (r CreateRequest) aboutSnapshot(err error) error {
+	if r.FromSnapshot != "" && isNoSuchSnapshot(err) {
+		return fmt.Errorf("%w: %w", ErrNoSuchSnapshot, err)
+	}
+	return err
+}
+
+func idempotencyKey(parts ...string) string {
+	return guest.Hash([]byte(strings.Join(parts, "\x00")))[:32]
+}
+
+// Forked is the result of Fork.
+type Forked struct {
+	Started
+	SnapshotAge *time.Duration // nil if it is not known
+	SourceRuns  bool           // so it may have newer writes
+}
+
+// Fork starts a new box from another's latest snapshot. A repeat with the same requestKey returns the same box.
+func (f *Fleet) Fork(ctx context.Context, sourceID, requestKey string, options boxclient.StartOptions, wait time.Duration) (Forked, error) {
+	var forked Forked
+	source, err := f.Get(ctx, sourceID, 0)
+	if err != nil {
+		return forked, err
+	}
+	// A fork inherits the size, but never the TTL.
+	if options, err = f.Limits.apply(options, boxclient.Box{Size: source.Size}, &forked.Adjustments); err != nil {
+		return forked, err
+	}
+
+	key := idempotencyKey(requestKey)
+	if f.legacy() {
+		// With no labels to tell sources apart, one key could return the fork of another box.
+		key = idempotencyKey(requestKey, sourceID)
+	}
+	forked.Box, err = f.startWithinCap(ctx, key, func() (boxclient.Box, error) {
+		return f.API.Fork(ctx, sourceID, boxclient.ForkRequest{
+			StartOptions: options, Labels: map[string]string{requestLabel: key, sourceLabel: sourceID}, IdempotencyKey: key,
+		})
+	})
+	if !source.SnapshotAvailable && failure.APIStatus(err) == http.StatusConflict && failure.OutcomeOf(err) == failure.NotDone {
+		err = fmt.Errorf("%w: %w", ErrNothingToFork, err)
+	}
+	if err != nil {
+		return forked, err
+	}
+
+	// A snapshot that is newer than the fork was taken after it: this call is a repeat.
+	if !source.SnapshotAt.IsZero() && (forked.Box.CreatedAt.IsZero() || !source.SnapshotAt.After(forked.Box.CreatedAt)) {
+		forked.SnapshotAge = new(max(source.ObservedAt.Sub(source.SnapshotAt), 0))
+	}
+	forked.SourceRuns = !source.State.Down()
+	err = f.awaitUsable(ctx, &forked.Started, "", wait)
+	return forked, err
+}

@@ -1,0 +1,74 @@
+// Package fleet starts, stops and changes the account's boxes, and opens links to them, within the operator's limits.
+// Its methods return what they found and did, and typed errors with their outcome; the tools put those into words.
+package fleet
+
+import (
+	"context"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/keylock"
+)
+
+// Fleet is one account's boxes.
+type Fleet struct {
+	API    *boxclient.Client
+	Limits Limits
+
+	locks     keylock.Locks
+	unsettled map[string]time.Time // starts of unknown outcome, by key; guarded by the lock on starts
+}
+
+// New returns the fleet behind a client.
+func New(api *boxclient.Client, limits Limits) *Fleet {
+	return &Fleet{API: api, Limits: limits, unsettled: map[string]time.Time{}}
+}
+
+// Shell returns the way to run programs in a box.
+func (f *Fleet) Shell(boxID string) guest.Shell { return guest.Shell{API: f.API, BoxID: boxID} }
+
+// Changing reports whether a box is starting or stopping.
+func Changing(b boxclient.Box) bool { return b.State.Starting() || b.State == boxclient.StateArchiving }
+
+// Get returns a box's record, after waiting for as long as it is [Changing].
+func (f *Fleet) Get(ctx context.Context, id string, wait time.Duration) (boxclient.Box, error) {
+	record, err := f.API.Get(ctx, id)
+	if err == nil {
+		record, err = f.awaitBox(ctx, record, wait, Changing)
+	}
+	return record, failure.Mark(failure.NotDone, err)
+}
+
+// Update renames a box or moves its auto-stop.
+func (f *Fleet) Update(ctx context.Context, id string, request boxclient.UpdateRequest) (boxclient.Box, Adjustments, error) {
+	var adjusted Adjustments
+	request.TTL = f.Limits.cutTTL(request.TTL, &adjusted)
+	record, err := f.API.Update(ctx, id, request)
+	return record, adjusted, failure.FromAPI(err)
+}
+
+func (f *Fleet) legacy() bool { return f.API.Dialect() == boxclient.DialectBox }
+
+// awaitBox reads a box's record again for as long as busy holds, within the wait.
+// It returns the last record that it saw, and fails only if the box is gone.
+func (f *Fleet) awaitBox(ctx context.Context, record boxclient.Box, wait time.Duration, busy func(boxclient.Box) bool) (boxclient.Box, error) {
+	if !busy(record) {
+		return record, nil
+	}
+	err := poll(ctx, wait, func(ctx context.Context) (bool, error) {
+		fresh, err := f.API.Get(ctx, record.ID)
+		if err != nil {
+			return isGone(err), err
+		}
+		record = fresh
+		return !busy(record), nil
+	})
+	if isGone(err) {
+		return record, err
+	}
+	return record, nil
+}
+
+func isGone(err error) bool { return failure.APICode(err) == "not_found" }

@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+)
+
+// NameTakenError is a save that would have replaced a snapshot unasked.
+type NameTakenError struct{ Existing boxclient.Snapshot }
+
+func (e *NameTakenError) Error() string { return fmt.Sprintf("the name %q is taken", e.Existing.Name) }
+
+// SaveSnapshot saves a box's disk under a name, and returns the snapshot once it is no longer being saved or the wait is over.
+func (f *Fleet) SaveSnapshot(ctx context.Context, boxID, name string, replace bool, wait time.Duration) (boxclient.Snapshot, error) {
+	saved, err := f.beginSnapshot(ctx, boxID, name, replace)
+	if err != nil {
+		return saved, err
+	}
+	begun := saved.CreatedAt
+	_ = poll(ctx, wait, func(ctx context.Context) (bool, error) {
+		// The snapshot that is being replaced may be shown until the new one is ready.
+		if fresh, err := f.API.Snapshot(ctx, name); err == nil && !fresh.CreatedAt.Before(begun) {
+			saved = fresh
+		}
+		return saved.Status != "saving", nil
+	})
+	return saved, nil
+}
+
+// beginSnapshot looks first, because the API replaces a snapshot of the same name without asking.
+func (f *Fleet) beginSnapshot(ctx context.Context, boxID, name string, replace bool) (boxclient.Snapshot, error) {
+	release, err := f.locks.Acquire(ctx, "snapshot "+name)
+	if err != nil {
+		return boxclient.Snapshot{}, err
+	}
+	defer release()
+
+	if !replace {
+		existing, err := f.API.Snapshot(ctx, name)
+		if err == nil {
+			err = &NameTakenError{Existing: existing}
+		}
+		if !isNoSuchSnapshot(err) {
+			return existing, failure.Mark(failure.NotDone, err)
+		}
+	}
+	saved, err := f.API.SaveSnapshot(ctx, boxID, name)
+	return saved, failure.FromAPI(err)
+}
+
+// isNoSuchSnapshot asks for a code, since a 404 with none did not come from the API.
+func isNoSuchSnapshot(err error) bool {
+	return failure.APIStatus(err) == http.StatusNotFound && failure.APICode(err) != ""
+}

@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+)
+
+// Readiness is how far a start had come when its wait ended.
+type Readiness int
+
+// A box is Usable once a command has run in it.
+const (
+	NotSeenRunning Readiness = iota
+	Usable
+	StoppedAgain
+	MayNotRunCommands // the key lacks the scope
+)
+
+// Started is a box that was created, forked or resumed.
+type Started struct {
+	Box       boxclient.Box
+	Readiness Readiness
+	Adjustments
+}
+
+// StartFailedError is a start that the API accepted, but whose box does not run.
+type StartFailedError struct {
+	Box       boxclient.Box
+	Cancelled bool // it never got a machine
+}
+
+func (e *StartFailedError) Error() string {
+	return fmt.Sprintf("%s was accepted, but does not run", e.Box.ID)
+}
+
+// awaitUsable completes s once a command has run in its box or the wait is over.
+// A record that still shows the state from before the start is taken to be behind.
+// Trouble with the API is no error here, as that would hide a box that bills.
+func (f *Fleet) awaitUsable(ctx context.Context, s *Started, before boxclient.State, wait time.Duration) error {
+	if s.Box.State == "" {
+		if fresh, err := f.API.Get(ctx, s.Box.ID); err == nil {
+			s.Box = fresh
+		}
+	}
+	down := func() bool { return s.Box.State.Down() && s.Box.State != before }
+	current, usable := s.Box.State.Running(), false
+	err := poll(ctx, wait, func(ctx context.Context) (bool, error) {
+		if !current {
+			fresh, err := f.API.Get(ctx, s.Box.ID)
+			if err != nil {
+				return isGone(err), err
+			}
+			s.Box = fresh
+		}
+		if current = false; !s.Box.State.Running() {
+			return down(), nil
+		}
+		err := f.Shell(s.Box.ID).Probe(ctx)
+		usable = err == nil
+		return usable || failure.APIStatus(err) == http.StatusForbidden, err
+	})
+
+	switch cancelled := isGone(err) || s.Box.State == boxclient.StateCancelled; {
+	case usable:
+		s.Readiness = Usable
+	case cancelled || (down() && s.Box.State == boxclient.StateError):
+		return failure.Mark(failure.PartlyDone, &StartFailedError{Box: s.Box, Cancelled: cancelled})
+	case down():
+		s.Readiness = StoppedAgain
+	case failure.APIStatus(err) == http.StatusForbidden:
+		s.Readiness = MayNotRunCommands
+	}
+	return nil
+}

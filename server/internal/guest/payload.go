@@ -1,0 +1,123 @@
+package guest
+
+import (
+	"context"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/parallel"
+)
+
+var (
+	//go:embed receive.sh
+	receiveScript string
+	//go:embed piece.sh
+	pieceScript string
+)
+
+const (
+	// inbox is outside the home directory, so that a request that arrives late leaves nothing among the user's files.
+	inbox = "/tmp/.chatgpt-box-mcp"
+	// partBytes is under the 5 MiB that the file API takes.
+	partBytes = 4 << 20
+	// pieceBytes fits a command once it is in base64.
+	pieceBytes = maxInlineBytes / 4 * 3
+
+	arrivalWait       = 1500 * time.Millisecond
+	arrivalWaitPerMiB = 2 * time.Second
+)
+
+// Payload is bytes that a program stores in a file with the bash function receive.
+//
+// They travel in the command if they fit, and otherwise by the file API, beside the program, which waits for them. So
+// they cost no round trip of their own. If commands cannot see what the file API wrote, they go through the shell.
+type Payload struct {
+	Data      []byte
+	ByFileAPI bool // even if they fit, which keeps them out of the vendor's command history
+}
+
+// payloadArgs tell receive.sh where the bytes are: inline if there are no parts.
+type payloadArgs struct {
+	Inline []byte        `sh:"inline"`
+	Token  string        `sh:"token"`
+	Parts  int           `sh:"parts"`
+	Hash   string        `sh:"hash"`
+	Wait   time.Duration `sh:"wait"`
+}
+
+// RunWith is Run with a payload.
+func (p Program[Args, Answer]) RunWith(ctx context.Context, shell Shell, args Args, payload Payload) (Reply[Answer], error) {
+	return p.deliver(ctx, shell, args, payload, p.run)
+}
+
+// AwaitWith is Await with a payload.
+func (p Program[Args, Answer]) AwaitWith(ctx context.Context, shell Shell, args Args, payload Payload) (Reply[Answer], error) {
+	return p.deliver(ctx, shell, args, payload, p.await)
+}
+
+func (p Program[Args, Answer]) deliver(
+	ctx context.Context, shell Shell, args Args, payload Payload, run func(context.Context, Shell, Args, *payloadArgs) (Reply[Answer], error),
+) (Reply[Answer], error) {
+	inline := &payloadArgs{Inline: payload.Data}
+	if len(payload.Data) == 0 || (!payload.ByFileAPI && FitsInCommand(payload.Data) && len(p.command(NewToken(), args, inline)) <= maxCommandBytes) {
+		return run(ctx, shell, args, inline)
+	}
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	sent := &payloadArgs{Token: NewToken(), Parts: (len(payload.Data) + partBytes - 1) / partBytes}
+	uploaded := parallel.Go(ctx, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, shell.upload(ctx, sent.Token, payload.Data)
+	})
+	sent.Hash, sent.Wait = Hash(payload.Data), ClampWait(ctx, arrivalWait+arrivalWaitPerMiB*time.Duration(len(payload.Data)>>10)>>10)
+
+	// Once an attempt is unaccounted for, no later failure proves that nothing was done.
+	var resent, unknown bool
+	attempt := func() (Reply[Answer], error) {
+		reply, err := run(ctx, shell, args, sent)
+		resent, unknown = resent || reply.Resent, unknown || (err != nil && failure.OutcomeOf(err) == failure.Unknown)
+		reply.Resent, sent.Wait = resent, 0
+		return reply, p.mark(err, !unknown)
+	}
+	reply, err := attempt()
+	if Refused(err, NoPayload) && (<-uploaded).Err == nil {
+		reply, err = attempt() // a slow upload can outlast the wait
+	}
+	if !Refused(err, NoPayload) {
+		return reply, err
+	}
+	sent.Token = NewToken()
+	if sent.Parts, err = shell.uploadInPieces(ctx, sent.Token, payload.Data); err != nil {
+		return Reply[Answer]{Resent: resent}, p.mark(err, !unknown)
+	}
+	return attempt()
+}
+
+func (s Shell) upload(ctx context.Context, token string, data []byte) error {
+	var writes []func(context.Context) error
+	for part := range slices.Chunk(data, partBytes) {
+		path := fmt.Sprintf("%s/%s-%d", inbox, token, len(writes))
+		writes = append(writes, func(ctx context.Context) error { return s.API.WriteFile(ctx, s.BoxID, path, part) })
+	}
+	return parallel.All(ctx, writes...)
+}
+
+func (s Shell) uploadInPieces(ctx context.Context, token string, data []byte) (pieces int, err error) {
+	type pieceArgs struct {
+		Name   string `sh:"name"`
+		Base64 string `sh:"encoded"`
+	}
+	var writes []func(context.Context) error
+	for piece := range slices.Chunk(data, pieceBytes) {
+		args := pieceArgs{Name: fmt.Sprintf("%s-%d", token, len(writes)), Base64: base64.StdEncoding.EncodeToString(piece)}
+		writes = append(writes, func(ctx context.Context) error {
+			_, err := Program[pieceArgs, struct{}]{Parts: []string{pieceScript}}.Run(ctx, s, args)
+			return err
+		})
+	}
+	return len(writes), parallel.All(ctx, writes...)
+}

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# Follows lib.sh in a program that is sent with a payload.
+source lib.sh
+
+declare payload_inline payload_token payload_parts payload_hash payload_wait
+
+# Where the file API's /tmp is not the shell's, the shell knows it as TMPDIR.
+inboxes=(/tmp/.chatgpt-box-mcp ${TMPDIR:+"$TMPDIR/.chatgpt-box-mcp"})
+
+# Sets parts to the payload's files, and succeeds if all are there.
+find_parts() {
+  local folder number
+  for folder in "${inboxes[@]}" "$uploads"; do
+    parts=()
+    for ((number = 0; number < payload_parts; number++)); do
+      [[ -s $folder/$payload_token-$number ]] || continue 2
+      parts+=("$folder/$payload_token-$number")
+    done
+    return 0
+  done
+  return 1
+}
+
+# receive FILE: stores the payload there. If it cannot, it sets problem to the reason for which to refuse.
+receive() {
+  local give_up=$((${EPOCHREALTIME/./} + payload_wait * 1000)) interval=1 parts
+  problem=cannot_record
+  ((payload_parts)) || {
+    printf %b "$payload_inline" >"$1"
+    return
+  }
+  while :; do
+    if find_parts; then
+      # A part can vanish meanwhile, when another attempt finishes.
+      cat -- "${parts[@]}" >"$1" || ! find_parts || return 1
+      ! has_hash "$1" "$payload_hash" || return 0
+    fi
+    problem=no_payload
+    ((${EPOCHREALTIME/./} < give_up)) || return 1
+    problem=cannot_record
+    pause "$interval"
+    ((interval = interval < 32 ? interval + 1 : interval))
+  done
+}
+
+# Removes the payload, and whatever was left an hour ago: payloads that came late, and the journals of commits.
+# The answer does not wait for it.
+discard_payload() {
+  find "${inboxes[@]}" "$uploads" -mindepth 1 -maxdepth 1 \( -name "${payload_token:-none}-*" -o -mmin +60 \) \
+    -exec rm -rf -- {} + </dev/null &>/dev/null 9<&- &
+}

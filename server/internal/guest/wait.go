@@ -1,0 +1,33 @@
+package guest
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	// maxWait stays under the 70 s at which the service has been seen to cut a command.
+	maxWait = 60 * time.Second
+	// answerReserve is kept back from a wait, for the answer's way home.
+	answerReserve = 5 * time.Second
+)
+
+// Wait is an argument that counts down: each attempt of a program gets the milliseconds that are left of it.
+type Wait struct{ until time.Time }
+
+// WaitFor starts a wait that is clamped to ctx.
+func WaitFor(ctx context.Context, wait time.Duration) Wait {
+	return Wait{until: time.Now().Add(ClampWait(ctx, wait))}
+}
+
+// ClampWait shortens a wait so that the answer after it still arrives before ctx's deadline.
+func ClampWait(ctx context.Context, wait time.Duration) time.Duration {
+	wait = min(wait, maxWait)
+	if deadline, ok := ctx.Deadline(); ok {
+		left := time.Until(deadline)
+		wait = min(wait, left-reserve(left))
+	}
+	return max(wait, 0)
+}
+
+func reserve(left time.Duration) time.Duration { return min(answerReserve, left/3) }

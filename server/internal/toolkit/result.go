@@ -1,0 +1,82 @@
+package toolkit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// RedactedNote is for a result in which a secret was masked.
+const RedactedNote = "A secret was redacted from this result. It is unchanged in the box, so do not write the redacted text back."
+
+// Result is what a handler returns: a pointer to a struct that embeds [WithNote].
+type Result interface {
+	// Summary is one line. ChatGPT gets only this as text, since it reads the structured result too.
+	Summary() string
+	// Details is the rest of the result as text, for other clients.
+	Details() string
+	AddNote(format string, args ...any)
+	note() string
+}
+
+// WithImages is implemented by a result that has image blocks.
+type WithImages interface{ Images() []Image }
+
+// WithMeta is implemented by a result that has a _meta, which a widget sees and the model does not.
+// It is sent as it is, with no masking.
+type WithMeta interface{ Meta() mcp.Meta }
+
+// Image is an encoded picture.
+type Image struct {
+	Data     []byte
+	MIMEType string
+}
+
+// WithNote is embedded in every result.
+type WithNote struct {
+	Note string `json:"note,omitempty"`
+}
+
+// Details is empty unless the result has its own.
+func (n *WithNote) Details() string { return "" }
+
+// AddNote adds a sentence, unless the note has it already.
+func (n *WithNote) AddNote(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !strings.Contains(n.Note, text) {
+		n.Note = strings.TrimSpace(n.Note + " " + text)
+	}
+}
+
+func (n *WithNote) note() string { return n.Note }
+
+func render(r Result, brief bool) *mcp.CallToolResult {
+	text := strings.NewReplacer("\n", " ", "\r", " ").Replace(r.Summary())
+	if !brief {
+		if details := r.Details(); details != "" {
+			text += "\n" + details
+		}
+		if r.note() != "" {
+			text = strings.TrimSuffix(text, "\n") + "\nNote: " + r.note()
+		}
+	}
+	rendered := &mcp.CallToolResult{StructuredContent: r, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+	if pictured, ok := r.(WithImages); ok {
+		for _, image := range pictured.Images() {
+			rendered.Content = append(rendered.Content, &mcp.ImageContent{Data: image.Data, MIMEType: image.MIMEType})
+		}
+	}
+	if withMeta, ok := r.(WithMeta); ok {
+		rendered.Meta = withMeta.Meta()
+	}
+	return rendered
+}
+
+func fromChatGPT(meta mcp.Meta) bool {
+	for key := range meta {
+		if strings.HasPrefix(key, "openai/") {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,128 @@
+package toolkit
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/parallel"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+)
+
+// Config holds the rules of a Runner. No field may be empty but ReadOnly.
+type Config struct {
+	Budget   time.Duration // every call answers within this
+	MaxCalls int           // in flight at once
+	ReadOnly bool          // offer only the read-only tools
+	Log      *slog.Logger
+	Redactor *redact.Redactor
+	// Advise adds a cause and a next step to the errors that many tools share. The box's id may be empty.
+	Advise func(err error, boxID string) error
+}
+
+// Runner carries out the calls of one server.
+type Runner struct {
+	config    Config
+	calls     chan struct{} // one element for each call in flight
+	cancelled chan struct{}
+	cancel    sync.Once
+}
+
+// NewRunner returns a runner with no calls in flight.
+func NewRunner(config Config) *Runner {
+	return &Runner{config: config, calls: make(chan struct{}, config.MaxCalls), cancelled: make(chan struct{})}
+}
+
+// Register offers the tools that the settings allow.
+func (r *Runner) Register(server *mcp.Server, tools []Tool) {
+	for _, t := range tools {
+		if !t.Hidden && (t.Access == ReadOnly || !r.config.ReadOnly) {
+			server.AddTool(t.definition(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				return r.call(ctx, t, req.Params), nil
+			})
+		}
+	}
+}
+
+// CancelCalls makes the calls in flight, and all later ones, answer now with what they know.
+func (r *Runner) CancelCalls() { r.cancel.Do(func() { close(r.cancelled) }) }
+
+func (r *Runner) call(ctx context.Context, t Tool, params *mcp.CallToolParamsRaw) *mcp.CallToolResult {
+	started := time.Now()
+	var result Result
+	call, err := t.bind(params.Arguments)
+	if err == nil {
+		result, err = r.runWithinBudget(ctx, call)
+	}
+	r.logCall(ctx, t.Name, call.boxID, time.Since(started), err)
+	if err != nil {
+		text := failure.Explain(failure.Call{Name: t.Name, ReadOnly: t.Access == ReadOnly}, r.config.Advise(err, call.boxID), r.config.Redactor)
+		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+	}
+	if r.config.Redactor.Value(result) {
+		result.AddNote(RedactedNote)
+	}
+	return render(result, fromChatGPT(params.Meta))
+}
+
+func (r *Runner) runWithinBudget(ctx context.Context, call boundCall) (Result, error) {
+	select {
+	case r.calls <- struct{}{}:
+	default:
+		return nil, failure.Refuse("the server is busy with %d calls, its limit (BOX_MCP_MAX_CALLS)", cap(r.calls)).WithNext("Call again in a few seconds.")
+	}
+	// The handler's deadline comes first, so that it can say what it knows. The timer is for one that does not return.
+	margin := min(r.config.Budget/10, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, r.config.Budget-margin)
+	defer cancel()
+	overdue := time.NewTimer(r.config.Budget - margin/2)
+	defer overdue.Stop()
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	done := parallel.Go(parallel.WithPanicHandler(ctx, func(stack []byte) {
+		r.config.Log.ErrorContext(ctx, "panic in a tool", "stack", string(stack))
+		fail(parallel.ErrPanic)
+	}), func(ctx context.Context) (Result, error) {
+		defer func() { <-r.calls }()
+		return call.run(ctx)
+	})
+
+	for cancelled := r.cancelled; ; cancelled = nil {
+		select {
+		case ended := <-done:
+			if errors.Is(context.Cause(ctx), parallel.ErrPanic) || errors.Is(ended.Err, parallel.ErrPanic) {
+				return nil, parallel.ErrPanic
+			}
+			return ended.Value, ended.Err
+		case <-cancelled:
+			cancel()
+		case <-overdue.C:
+			return nil, failure.New(failure.Unknown, "the call did not end within %s", r.config.Budget).WithNext(failure.TryAgain)
+		}
+	}
+}
+
+// logCall leaves out everything that the user or the box wrote.
+func (r *Runner) logCall(ctx context.Context, tool, boxID string, took time.Duration, err error) {
+	outcome := "ok"
+	if err != nil {
+		outcome = "error"
+	}
+	attrs := []slog.Attr{slog.String("tool", tool)}
+	if boxID != "" {
+		attrs = append(attrs, slog.String("box", boxID))
+	}
+	attrs = append(attrs, slog.String("outcome", outcome), slog.Duration("duration", took.Round(100*time.Microsecond)))
+	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
+		attrs = append(attrs, slog.Int("api_status", apiErr.Status),
+			slog.String("api_code", r.config.Redactor.Identifier(apiErr.Code)), slog.String("request_id", r.config.Redactor.Identifier(apiErr.RequestID)))
+	}
+	r.config.Log.LogAttrs(ctx, slog.LevelInfo, "call", attrs...)
+}

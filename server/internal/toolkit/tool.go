@@ -1,0 +1,101 @@
+// Package toolkit says what a tool is, and holds every call to the rules that all tools share. [New] makes a tool from
+// a [Spec] and a typed handler. A [Runner] then checks its arguments, runs it within the budget, logs it, masks
+// secrets, and renders its result or its failure. The package knows no tool, and nothing of boxes but their ids.
+package toolkit
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit/schema"
+)
+
+// Access gives a tool its hints, which decide whether ChatGPT asks the user first.
+type Access int
+
+// A tool that Writes only adds or opens things. A Destructive one can lose the user's work.
+const (
+	ReadOnly Access = iota + 1
+	Writes
+	Destructive
+)
+
+// Spec declares a tool. Its schemas come from its handler's types.
+type Spec struct {
+	Name, Title, Description string
+	Access                   Access
+	Invoking, Invoked        string   // ChatGPT's status lines, of at most 64 characters
+	Meta                     mcp.Meta // further keys of the definition's _meta
+	Hidden                   bool     // a setting has turned it off
+}
+
+// Tool is a Spec with its handler.
+type Tool struct {
+	Spec
+	input, output *schema.Schema
+	bind          func(arguments json.RawMessage) (boundCall, error)
+}
+
+// boundCall is a handler with its checked arguments.
+type boundCall struct {
+	boxID string
+	run   func(context.Context) (Result, error)
+}
+
+// Checker is implemented by arguments with a rule that their schema's tags cannot state, such as one between two
+// fields. An error from Check refuses the call before its handler runs.
+type Checker interface{ Check() error }
+
+// OnBox is implemented by arguments that name a box, for the log and for advice.
+type OnBox interface{ Box() string }
+
+// New returns a tool. Package schema lists the tags of Args and R.
+func New[Args any, R Result](spec Spec, handle func(context.Context, Args) (R, error)) Tool {
+	t := Tool{Spec: spec, input: schema.Arguments[Args](), output: schema.Result[R]()}
+	t.bind = func(arguments json.RawMessage) (boundCall, error) {
+		var args Args
+		unknown, err := t.input.Decode(arguments, &args)
+		if checker, ok := any(args).(Checker); ok && err == nil {
+			err = checker.Check()
+		}
+		if err != nil {
+			return boundCall{}, failure.Mark(failure.NotDone, err)
+		}
+		call := boundCall{run: func(ctx context.Context) (Result, error) {
+			r, err := handle(ctx, args)
+			if err != nil {
+				return nil, err
+			}
+			if len(unknown) > 0 {
+				r.AddNote("This tool has no such arguments, and ignored them: %s.", output.Clip(strings.Join(unknown, ", "), 200))
+			}
+			return r, nil
+		}}
+		if onBox, ok := any(args).(OnBox); ok {
+			call.boxID = onBox.Box()
+		}
+		return call, nil
+	}
+	return t
+}
+
+func (t Tool) definition() *mcp.Tool {
+	meta := mcp.Meta{"openai/toolInvocation/invoking": t.Invoking, "openai/toolInvocation/invoked": t.Invoked}
+	maps.Copy(meta, t.Meta)
+	return &mcp.Tool{
+		Name: t.Name, Title: t.Title, Description: t.Description, InputSchema: t.input, OutputSchema: t.output, Meta: meta,
+		Annotations: &mcp.ToolAnnotations{
+			Title:           t.Title,
+			ReadOnlyHint:    t.Access == ReadOnly,
+			IdempotentHint:  t.Access == ReadOnly,
+			DestructiveHint: new(t.Access == Destructive),
+			OpenWorldHint:   new(true),
+		},
+	}
+}

@@ -1,0 +1,34 @@
+package tools
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+)
+
+// boxArg is embedded in the arguments of every tool that acts on a box.
+type boxArg struct {
+	BoxID string `json:"box_id" arg:"required" pattern:"^bx_[23456789abcdefghjkmnpqrstuvwxyz]{8}$" like:"a box id such as bx_2k7m9qrs, from box_list or box_create"`
+}
+
+func (a boxArg) Box() string { return a.BoxID }
+
+// fileArg is embedded in the arguments of a tool that acts on one file.
+type fileArg struct {
+	boxArg
+	Path string `json:"path" arg:"required" min:"1" max:"4096"`
+}
+
+// requestKeyArg is embedded in the arguments of calls that must not be carried out twice.
+type requestKeyArg struct {
+	RequestKey string `json:"request_key" max:"200" doc:"A unique name for this request. A repeat with it returns the first result"`
+}
+
+// key makes one up if none was given, so that an error can always offer a safe way to try again.
+func (a requestKeyArg) key() string {
+	return cmp.Or(a.RequestKey, "auto-"+guest.NewToken()[:20])
+}
+
+// seconds is safe for any wait that the model asks for; the budget cuts it further.
+func seconds(n int) time.Duration { return time.Duration(min(n, 24*60*60)) * time.Second }

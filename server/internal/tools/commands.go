@@ -1,0 +1,123 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/jobs"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type commandTools struct{ *Deps }
+
+func (t commandTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_execute_command", Title: "Run a command", Access: toolkit.Destructive, Invoking: "Running a command…", Invoked: "Ran a command",
+			Description: "Run a bash script in a box and return its exit code and the start and end of its output. It can change or delete anything there, and reach the internet. " +
+				"Past timeout_seconds (a call waits about 40 s at most) it goes on as a job, unless kill_on_timeout is true.",
+		}, t.executeCommand),
+		toolkit.New(toolkit.Spec{
+			Name: "box_job_start", Title: "Start a job", Access: toolkit.Destructive, Invoking: "Starting a job…", Invoked: "Started a job",
+			Description: "Start a bash script in the background, such as a server or a long build, and return its job_id. It can change or delete anything in the box, and reach the internet. " +
+				"It runs until it ends, is cancelled, or the box stops.",
+		}, t.startJob),
+	}
+}
+
+const (
+	// killAllowance covers the grace between TERM and KILL, so that a timed-out command is reported as ended.
+	killAllowance = 7 * time.Second
+	// briefOutputChars is the default for tools that are called again and again.
+	briefOutputChars = 8000
+)
+
+type commandArgs struct {
+	boxArg
+	Command string `json:"command" arg:"required" min:"1" max:"100000"`
+	Cwd     string `json:"cwd" min:"1" max:"4096" doc:"Absolute, or relative to home (the default)"`
+	requestKeyArg
+}
+
+func (a commandArgs) Check() error {
+	if strings.ContainsRune(a.Command+a.Cwd, 0) {
+		return failure.Refuse("command and cwd cannot contain a NUL character").WithNext(`To print one, use printf '\0'.`)
+	}
+	return nil
+}
+
+func (a commandArgs) spec(key string, kind jobs.Kind) jobs.Spec {
+	return jobs.Spec{ID: jobs.IDFor(a.BoxID, key), Kind: kind, Script: a.Command, Cwd: files.TrimHome(a.Cwd)}
+}
+
+type executeArgs struct {
+	commandArgs
+	TimeoutSeconds int  `json:"timeout_seconds" default:"30" min:"1" max:"60"`
+	KillOnTimeout  bool `json:"kill_on_timeout" default:"false"`
+	MaxCharacters  int  `json:"max_characters" default:"20000" min:"1" max:"100000"`
+}
+
+func (t commandTools) executeCommand(ctx context.Context, args executeArgs) (*runResult, error) {
+	key := args.key()
+	job := args.spec(key, jobs.KindCommand)
+	wait := seconds(args.TimeoutSeconds)
+	if args.KillOnTimeout {
+		job.KillAfter, wait = wait, wait+killAllowance
+	}
+	r, err := t.launch(ctx, args.BoxID, key, job, wait, args.MaxCharacters)
+	if errors.Is(err, jobs.ErrUnrecorded) && failure.OutcomeOf(err) == failure.NotDone && args.RequestKey == "" && guest.FitsInCommand([]byte(job.Script)) {
+		return t.executeUnrecorded(ctx, args, job)
+	}
+	if err == nil && args.KillOnTimeout && r.Status == string(jobs.Running) {
+		r.AddNote("It will be killed %d s after its start.", args.TimeoutSeconds)
+	}
+	return r, err
+}
+
+// executeUnrecorded lets the user free space on a disk that is too full to hold a job.
+func (t commandTools) executeUnrecorded(ctx context.Context, args executeArgs, job jobs.Spec) (*runResult, error) {
+	view := jobs.View{Wait: seconds(args.TimeoutSeconds), Stdout: output.Tail(args.MaxCharacters)}
+	run, err := jobs.RunUnrecorded(ctx, t.Fleet.Shell(args.BoxID), job, view)
+	if err != nil {
+		return nil, failure.IfUnknown(err, "The disk is too full to record a job, so the command was sent plainly, and may have run. Check its effects before you repeat it.")
+	}
+	r := t.showRun(run, args.MaxCharacters)
+	r.AddNote("The box could not record a job, most likely because its disk is full. The command ran once with no job_id, and only the end of its output was kept. Free some space.")
+	return r, nil
+}
+
+type startJobArgs struct {
+	commandArgs
+	WaitSeconds int `json:"wait_seconds" default:"0" min:"0"`
+}
+
+func (t commandTools) startJob(ctx context.Context, args startJobArgs) (*runResult, error) {
+	key := args.key()
+	return t.launch(ctx, args.BoxID, key, args.spec(key, jobs.KindJob), seconds(args.WaitSeconds), briefOutputChars)
+}
+
+func (t commandTools) launch(ctx context.Context, boxID, key string, job jobs.Spec, wait time.Duration, maxChars int) (*runResult, error) {
+	window := output.HeadAndTail(maxChars)
+	r, err := t.followJob(ctx, boxID, wait, maxChars, func(shell guest.Shell) (jobs.Run, error) {
+		return jobs.Launch(ctx, shell, job, jobs.View{Wait: wait, Stdout: window, Stderr: window})
+	})
+	switch problem, _ := errors.AsType[*jobs.Error](err); {
+	case err == nil:
+		return r, nil
+	case errors.Is(err, jobs.ErrUnrecorded):
+		err = failure.From(err).WithCause("the box could not record the job, most likely because its disk is full").
+			WithNext("Free some space with a short box_execute_command that has no request_key; that works on a full disk.")
+		return nil, failure.IfUnknown(err, "It has not run, but an earlier attempt may yet arrive: box_job_cancel on %s blocks it.", job.ID)
+	case problem != nil && problem.Problem == jobs.BadCwd:
+		return nil, failure.From(err).WithCause("cwd %s is not a directory that can be entered, so nothing ran", files.Path(job.Cwd).Quoted()).
+			WithNext("Create it first, or find it with box_list_files.")
+	}
+	return nil, failure.IfUnknown(aboutJob(err),
+		"The command may have started, as %s. Call box_job_status on that id, or repeat this call with request_key %q, which cannot run it twice.", job.ID, key)
+}

@@ -1,0 +1,146 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/jobs"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type jobTools struct{ *Deps }
+
+func (t jobTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_job_status", Title: "Check a job", Access: toolkit.ReadOnly, Invoking: "Checking the job…", Invoked: "Checked the job",
+			Description: "Get a job's status and the end of its output. wait_seconds waits for it to end. Pass the last result's next offsets to get only new output.",
+		}, t.jobStatus),
+		toolkit.New(toolkit.Spec{
+			Name: "box_job_logs", Title: "Read a job's logs", Access: toolkit.ReadOnly, Invoking: "Reading logs…", Invoked: "Read logs",
+			Description: "Read the end of a job's stdout and stderr, or a page from a byte offset (0 is the start). Works for any command's job_id.",
+		}, t.jobLogs),
+		toolkit.New(toolkit.Spec{
+			Name: "box_job_cancel", Title: "Cancel a job", Access: toolkit.Destructive, Invoking: "Cancelling the job…", Invoked: "Cancelled the job",
+			Description: "End a running job and all that it started: TERM, then KILL after 5 s. Its logs are kept.",
+		}, t.cancelJob),
+		toolkit.New(toolkit.Spec{
+			Name: "box_job_list", Title: "List jobs", Access: toolkit.ReadOnly, Invoking: "Listing jobs…", Invoked: "Listed jobs",
+			Description: "List a box's jobs and commands, newest first, to find a job_id again or see what still runs.",
+		}, t.listJobs),
+	}
+}
+
+type jobArg struct {
+	boxArg
+	JobID string `json:"job_id" arg:"required" pattern:"^job_[a-f0-9]{32}$" like:"job_ and 32 hex digits, from an earlier result or box_job_list"`
+}
+
+type logOffsets struct {
+	StdoutOffset *int64 `json:"stdout_offset" min:"0"`
+	StderrOffset *int64 `json:"stderr_offset" min:"0"`
+}
+
+func (o logOffsets) view(wait time.Duration, maxChars int) jobs.View {
+	window := func(offset *int64) output.Window {
+		if offset == nil {
+			return output.Tail(maxChars)
+		}
+		return output.Page(*offset, maxChars)
+	}
+	return jobs.View{Wait: wait, Stdout: window(o.StdoutOffset), Stderr: window(o.StderrOffset)}
+}
+
+type jobStatusArgs struct {
+	jobArg
+	WaitSeconds int `json:"wait_seconds" default:"0" min:"0"`
+	logOffsets
+	MaxCharacters int `json:"max_characters" default:"8000" min:"1" max:"100000"`
+}
+
+func (t jobTools) jobStatus(ctx context.Context, args jobStatusArgs) (*runResult, error) {
+	view := args.view(seconds(args.WaitSeconds), args.MaxCharacters)
+	r, err := t.followJob(ctx, args.BoxID, view.Wait, args.MaxCharacters, func(shell guest.Shell) (jobs.Run, error) {
+		return jobs.Get(ctx, shell, args.JobID, view)
+	})
+	return r, aboutJob(err)
+}
+
+type jobLogsArgs struct {
+	jobArg
+	MaxCharacters int `json:"max_characters" default:"20000" min:"1" max:"100000"`
+	logOffsets
+}
+
+func (t jobTools) jobLogs(ctx context.Context, args jobLogsArgs) (*runResult, error) {
+	return t.jobStatus(ctx, jobStatusArgs{jobArg: args.jobArg, logOffsets: args.logOffsets, MaxCharacters: args.MaxCharacters})
+}
+
+func (t jobTools) cancelJob(ctx context.Context, args jobArg) (*runResult, error) {
+	const maxChars = 2000
+	run, err := jobs.Cancel(ctx, t.Fleet.Shell(args.BoxID), args.JobID, logOffsets{}.view(0, maxChars))
+	if err != nil {
+		return nil, failure.IfUnknown(aboutJob(err), "The job may still be running. Call box_job_cancel again; that is safe.")
+	}
+	r := t.showRun(run, maxChars)
+	switch {
+	case run.Status == jobs.Cancelled && run.StartedAt.IsZero():
+		r.AddNote("This box had no job with this id: it never started here, or was pruned. Its launch is now blocked, should it still arrive.")
+	case run.EndedBefore:
+		r.AddNote("It had already ended, so nothing was signalled. Anything that it left in the background still runs.")
+	}
+	return r, nil
+}
+
+type listJobsArgs struct {
+	boxArg
+	Limit int `json:"limit" default:"20" min:"1" max:"200"`
+}
+
+type listedJob struct {
+	jobState
+	Command string `json:"command" doc:"Its start"`
+}
+
+type listJobsResult struct {
+	Jobs      []listedJob `json:"jobs"`
+	Truncated bool        `json:"truncated"`
+	toolkit.WithNote
+}
+
+func (r *listJobsResult) Summary() string { return plural(len(r.Jobs), "job", "jobs") }
+func (r *listJobsResult) Details() string {
+	return lines(r.Jobs, func(j listedJob) string { return fmt.Sprintf("%s: %q", j.headline(), j.Command) })
+}
+
+func (t jobTools) listJobs(ctx context.Context, args listJobsArgs) (*listJobsResult, error) {
+	const commandChars = 100
+	timeLeft := t.Fleet.LookAtAutoStop(ctx, args.BoxID, 0)
+	listed, more, err := jobs.List(ctx, t.Fleet.Shell(args.BoxID), args.Limit, 4*commandChars+redact.Margin)
+	if err != nil {
+		return nil, err
+	}
+	r := &listJobsResult{Jobs: []listedJob{}, Truncated: more}
+	var running bool
+	for _, job := range listed {
+		command := output.Clip(strings.ToValidUTF8(string(t.Redactor.Bytes(job.Script)), ""), commandChars)
+		if command != output.Clip(strings.ToValidUTF8(string(job.Script), ""), commandChars) {
+			r.AddNote(toolkit.RedactedNote)
+		}
+		r.Jobs = append(r.Jobs, listedJob{jobState: showJob(job.Job), Command: command})
+		running = running || job.Status == jobs.Running
+	}
+	if more {
+		r.AddNote("There are older jobs; raise limit to see them.")
+	}
+	if running {
+		warnOfAutoStop(r, timeLeft)
+	}
+	return r, nil
+}

@@ -1,0 +1,152 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type linkTools struct{ *Deps }
+
+func (t linkTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_open_desktop", Title: "Open the desktop", Access: toolkit.Writes, Invoking: "Opening the desktop…", Invoked: "Opened the desktop",
+			Description: "Get a secret link with which the user can see and control a box's desktop in a browser. With public_access it needs no token, so anyone who finds it has control.",
+		}, t.openDesktop),
+		toolkit.New(toolkit.Spec{
+			Name: "box_expose_port", Title: "Expose a port", Access: toolkit.Writes, Invoking: "Exposing the port…", Invoked: "Exposed the port",
+			Description: "Wait for a web server to listen on a box's port, open it to the internet, and return a secret link for the user. With public_access the link needs no token.",
+		}, t.exposePort),
+		toolkit.New(toolkit.Spec{
+			Name: "box_download_file", Title: "Get a download link", Access: toolkit.Writes, Invoking: "Making a download link…", Invoked: "Made a download link",
+			Description: "Get a secret, expiring link with which the user can download a file of any size. Pack a folder with tar first.",
+		}, t.downloadFile),
+	}
+}
+
+const (
+	secretLinkNote = "This link is a secret: give it to the user only, and do not log, store or share it."
+	publicLinkNote = "This link needs no token, so anyone who has it can get in: give it to the user only, and do not log, store or share it."
+	repeatIsSafe   = "The link may have been made. Call again; that is safe."
+)
+
+// link is embedded in the results that hold a secret link.
+type link struct {
+	URL string `json:"url" secret:"link"`
+	toolkit.WithNote
+}
+
+func (l *link) Details() string { return l.URL }
+
+func (l *link) set(url string, public bool) {
+	l.URL = url
+	if public {
+		l.AddNote(publicLinkNote)
+	} else {
+		l.AddNote(secretLinkNote)
+	}
+}
+
+type desktopArgs struct {
+	boxArg
+	PublicAccess bool `json:"public_access" default:"false"`
+}
+
+type desktopResult struct{ link }
+
+func (r *desktopResult) Summary() string {
+	if r.URL == "" {
+		return "the desktop is not ready yet"
+	}
+	return "the desktop link is ready"
+}
+
+func (t linkTools) openDesktop(ctx context.Context, args desktopArgs) (*desktopResult, error) {
+	url, err := t.Fleet.OpenDesktop(ctx, args.BoxID, args.PublicAccess)
+	if err != nil {
+		return nil, failure.IfUnknown(err, repeatIsSafe)
+	}
+	r := &desktopResult{}
+	if url == "" {
+		r.AddNote("The desktop is still being set up, so url is empty. Call box_open_desktop again.")
+	} else {
+		r.set(url, args.PublicAccess)
+	}
+	return r, nil
+}
+
+type exposePortArgs struct {
+	boxArg
+	Port         int  `json:"port" arg:"required" min:"1" max:"65535"`
+	PublicAccess bool `json:"public_access" default:"false"`
+	WaitSeconds  int  `json:"wait_seconds" default:"20" min:"0"`
+}
+
+type exposePortResult struct {
+	Port      int  `json:"port"`
+	Listening bool `json:"listening"`
+	link
+}
+
+func (r *exposePortResult) Summary() string {
+	if r.Listening {
+		return fmt.Sprintf("port %d is exposed and listening", r.Port)
+	}
+	return fmt.Sprintf("port %d is exposed, but nothing listens on it yet", r.Port)
+}
+
+func (t linkTools) exposePort(ctx context.Context, args exposePortArgs) (*exposePortResult, error) {
+	exposed, err := t.Fleet.ExposePort(ctx, args.BoxID, args.Port, args.PublicAccess, seconds(args.WaitSeconds))
+	if errors.Is(err, fleet.ErrStillPublic) {
+		return nil, failure.From(err).WithCause("port %d was made public earlier, and %s", args.Port, fleet.ErrPublicRefused).
+			WithEffect("It still is public.").WithNext("Run `host hide %d` in the box, or serve on another port.", args.Port)
+	}
+	if err != nil {
+		return nil, failure.IfUnknown(err, repeatIsSafe)
+	}
+	r := &exposePortResult{Port: args.Port, Listening: exposed.Listening}
+	r.set(exposed.URL, exposed.Public)
+	switch {
+	case !exposed.Listening:
+		r.AddNote("Nothing listens on the port yet. Check the server's job with box_job_status, then call box_expose_port again.")
+	case exposed.Unreachable:
+		r.AddNote("The server listens on loopback only, which the legacy API cannot reach, so the link does not work yet. Restart the server on 0.0.0.0; the link stays the same.")
+	}
+	return r, nil
+}
+
+type downloadResult struct {
+	Path      string     `json:"path"`
+	Size      int64      `json:"size"`
+	ExpiresAt *time.Time `json:"expires_at"`
+	link
+}
+
+func (r *downloadResult) Summary() string {
+	text := fmt.Sprintf("a download link for %s (%d bytes)", r.Path, r.Size)
+	if r.ExpiresAt != nil {
+		text += ", until " + r.ExpiresAt.Format(time.RFC3339)
+	}
+	return text
+}
+
+func (t linkTools) downloadFile(ctx context.Context, args fileArg) (*downloadResult, error) {
+	path, err := files.ParsePath(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	download, err := t.Fleet.DownloadLink(ctx, args.BoxID, path)
+	if err != nil {
+		return nil, failure.IfUnknown(err, repeatIsSafe)
+	}
+	r := &downloadResult{Path: string(path), Size: download.Size, ExpiresAt: optionalTime(download.ExpiresAt)}
+	r.set(download.URL, false)
+	return r, nil
+}

@@ -1,0 +1,164 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/jobs"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+// jobState is how a job stands, without its output.
+type jobState struct {
+	JobID           string     `json:"job_id"`
+	Status          string     `json:"status" enum:"running,succeeded,failed,cancelled,timed_out,lost"`
+	ExitCode        *int       `json:"exit_code"`
+	StartedAt       *time.Time `json:"started_at"`
+	EndedAt         *time.Time `json:"ended_at"`
+	DurationSeconds float64    `json:"duration_seconds"`
+}
+
+func showJob(job jobs.Job) jobState {
+	return jobState{
+		JobID: job.ID, Status: string(job.Status), ExitCode: job.ExitCode,
+		StartedAt: optionalTime(job.StartedAt), EndedAt: optionalTime(job.EndedAt),
+		DurationSeconds: float64(job.Elapsed.Milliseconds()) / 1000,
+	}
+}
+
+func (j jobState) headline() string {
+	text := strings.TrimSpace(j.JobID + " " + j.Status)
+	if j.ExitCode != nil {
+		text += fmt.Sprintf(", exit code %d", *j.ExitCode)
+	}
+	if j.DurationSeconds > 0 {
+		text += fmt.Sprintf(" (%g s)", j.DurationSeconds)
+	}
+	return text
+}
+
+// runResult is the result of every tool that runs or follows a command. Offsets and sizes are bytes of the raw logs.
+type runResult struct {
+	jobState
+	Stdout           string `json:"stdout"`
+	Stderr           string `json:"stderr"`
+	StdoutNextOffset int64  `json:"stdout_next_offset"`
+	StderrNextOffset int64  `json:"stderr_next_offset"`
+	StdoutBytes      int64  `json:"stdout_bytes"`
+	StderrBytes      int64  `json:"stderr_bytes"`
+	Truncated        bool   `json:"truncated"`
+	Replayed         bool   `json:"replayed,omitempty"`
+	toolkit.WithNote
+}
+
+func (r *runResult) Summary() string { return r.headline() }
+
+func (r *runResult) Details() string {
+	var text strings.Builder
+	for _, stream := range [][2]string{{"stdout", r.Stdout}, {"stderr", r.Stderr}} {
+		if stream[1] != "" {
+			text.WriteString("--- " + stream[0] + "\n" + strings.TrimSuffix(stream[1], "\n") + "\n")
+		}
+	}
+	if r.Status == string(jobs.Running) {
+		fmt.Fprintf(&text, "--- stdout_next_offset %d, stderr_next_offset %d\n", r.StdoutNextOffset, r.StderrNextOffset)
+	}
+	return text.String()
+}
+
+func (d *Deps) showRun(run jobs.Run, maxChars int) *runResult {
+	stdout, stderr := output.Show(d.Redactor, maxChars, run.Stdout, run.Stderr)
+	r := &runResult{
+		jobState: showJob(run.Job), Replayed: run.Replayed, Truncated: stdout.OmittedBytes+stderr.OmittedBytes > 0,
+		Stdout: stdout.Text, StdoutNextOffset: stdout.NextOffset, StdoutBytes: run.Stdout.Size,
+		Stderr: stderr.Text, StderrNextOffset: stderr.NextOffset, StderrBytes: run.Stderr.Size,
+	}
+	if run.Replayed {
+		r.AddNote("This request_key had been used, so this is the first run; nothing ran again.")
+	}
+	switch run.Status {
+	case jobs.Running:
+		r.AddNote("It is still running. Do not run it again: call box_job_status with wait_seconds to follow it, or box_job_cancel.")
+	case jobs.TimedOut:
+		r.AddNote("It was killed at its timeout.")
+	case jobs.Lost:
+		r.AddNote("Its processes are gone and no end was recorded, as after a stop, a fork or a kill. It may be partly done: check before you run it again.")
+	}
+	for i, text := range []output.Text{stdout, stderr} {
+		name := [...]string{"stdout", "stderr"}[i]
+		if text.OmittedBytes > 0 && run.ID != "" {
+			r.AddNote("%d bytes of %s were left out; box_job_logs with %s_offset %d reads them.", text.OmittedBytes, name, name, text.OmittedOffset)
+		}
+		if text.Replaced {
+			r.AddNote("Bytes that are not text were replaced with \uFFFD.")
+		}
+		if text.Redrawn {
+			r.AddNote("Lines that were redrawn, as after a carriage return, show only their last state.")
+		}
+		if text.Redacted {
+			r.AddNote(toolkit.RedactedNote)
+		}
+	}
+	if run.Incomplete {
+		r.AddNote("The disk filled up, so some output was not stored.")
+	}
+	if len(run.Survivors) > 0 {
+		r.AddNote("These processes survived KILL, and may need sudo: %s.", strings.Join(run.Survivors, ", "))
+	}
+	return r
+}
+
+// followJob shows the run that fetch returns, with a warning if the box's auto-stop is about to kill it.
+func (d *Deps) followJob(ctx context.Context, boxID string, wait time.Duration, maxChars int, fetch func(guest.Shell) (jobs.Run, error)) (*runResult, error) {
+	timeLeft := d.Fleet.LookAtAutoStop(ctx, boxID, wait)
+	run, err := fetch(d.Fleet.Shell(boxID))
+	if err != nil {
+		return nil, err
+	}
+	r := d.showRun(run, maxChars)
+	if run.Status == jobs.Running {
+		warnOfAutoStop(r, timeLeft)
+	}
+	return r, nil
+}
+
+func warnOfAutoStop(r toolkit.Result, timeLeft func() (time.Duration, bool)) {
+	const soon = 10 * time.Minute
+	if left, known := timeLeft(); known && left <= soon {
+		r.AddNote("The box will auto-stop in %s, which kills running jobs. Call box_update with ttl_seconds to move that.", left.Round(time.Second))
+	}
+}
+
+// aboutJob words a problem with a job's directory. It returns any other err, and nil, as it is.
+func aboutJob(err error) error {
+	job, ok := errors.AsType[*jobs.Error](err)
+	if !ok {
+		return err
+	}
+	switch f := failure.From(err); job.Problem {
+	case jobs.Unknown:
+		return f.WithCause("this box has no job %s", job.ID).
+			WithNext("If its launch got no answer, it may still arrive for up to two minutes: check again, or block it with box_job_cancel. " +
+				"Otherwise it is in another box, or was pruned; call box_job_list.")
+	case jobs.Foreign:
+		return f.WithCause("~/.chatgpt-box-mcp/jobs/%s is damaged or was written by another program, so it was left alone", job.ID).
+			WithNext("Look at it with box_list_files.")
+	case jobs.UnknownFormat:
+		return f.WithCause("%s is stored in a format that this server does not know, so it was left alone", job.ID).
+			WithNext("Ask the user to upgrade the server, or look in ~/.chatgpt-box-mcp/jobs with box_list_files.")
+	case jobs.OtherRequest:
+		return f.WithCause("this request_key was already used with other arguments, for %s", job.ID).
+			WithNext("Use a new key for a new command, or box_job_status for the first.")
+	case jobs.Deleted:
+		return f.WithCause("the command started, but its directory under ~/.chatgpt-box-mcp was deleted").
+			WithEffect("Its result is lost.").WithNext("Check its effects before you repeat it.")
+	default:
+		return err
+	}
+}

@@ -1,0 +1,83 @@
+package tools
+
+import (
+	"errors"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+// restartArgs are what fork and resume share.
+type restartArgs struct {
+	boxArg
+	Size        string        `json:"size" enum:"small,default,large"`
+	NoEnv       bool          `json:"no_env" doc:"Remove the account's secrets for good"`
+	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" min:"1" max:"2592000" doc:"Time to auto-stop; null for never"`
+	WaitSeconds int           `json:"wait_seconds" default:"30" min:"0"`
+}
+
+func (a restartArgs) options() boxclient.StartOptions {
+	return boxclient.StartOptions{Size: a.Size, TTL: a.TTL, NoEnv: a.NoEnv}
+}
+
+// startResult is the result of every tool that starts a box.
+type startResult struct {
+	Box    box  `json:"box"`
+	Usable bool `json:"usable"`
+	toolkit.WithNote
+}
+
+func (r *startResult) Summary() string {
+	if r.Usable {
+		return r.Box.String() + "; usable"
+	}
+	return r.Box.String() + "; not usable yet"
+}
+
+func (d *Deps) showStart(s fleet.Started) *startResult {
+	r := &startResult{Box: d.showBox(s.Box), Usable: s.Readiness == fleet.Usable}
+	noteAdjustments(r, s.Adjustments)
+	switch s.Readiness {
+	case fleet.Usable:
+	case fleet.StoppedAgain:
+		r.AddNote("The box has stopped since it was started. Call box_resume to use it.")
+	case fleet.MayNotRunCommands:
+		r.AddNote("The box is up and billing, but the API key may not run commands in it: it needs the exec scope.")
+	case fleet.NotSeenRunning:
+		r.AddNote("The box is up or on its way, but this call has not seen it run a command. Do not start another: call box_get with wait_seconds, or send your command, which waits for it.")
+	}
+	return r
+}
+
+func noteAdjustments(r toolkit.Result, adjusted fleet.Adjustments) {
+	if adjusted.NeverStops {
+		r.AddNote("ttl_seconds is null, so the box never auto-stops, and bills until box_stop.")
+	}
+	if adjusted.TTLCutTo > 0 {
+		r.AddNote("ttl_seconds was cut to %d, the operator's BOX_MCP_MAX_TTL_SECONDS.", adjusted.TTLCutTo)
+	}
+	if adjusted.NoEnvForced {
+		r.AddNote("The box has none of the account's secrets: the operator has set BOX_MCP_FORCE_NO_ENV.")
+	}
+}
+
+// aboutStart words the failures that all starts share.
+func (d *Deps) aboutStart(err error) error {
+	f := failure.From(err)
+	if _, capped := errors.AsType[*fleet.CapError](err); capped {
+		return f.WithNext("Use one of them, or stop one with box_stop.")
+	}
+	switch failed, ok := errors.AsType[*fleet.StartFailedError](err); {
+	case ok && failed.Cancelled:
+		return f.WithCause("%s was accepted, but the vendor cancelled it before it got a machine", failed.Box.ID).
+			WithEffect("It does not run.").WithNext("Call again, with a new request_key if you gave one.")
+	case ok:
+		return f.WithCause("%s was started, but failed: %s", failed.Box.ID, d.quote(failed.Box.Error)).
+			WithEffect("It does not run.").WithNext("Call box_resume to try it again, or box_create.")
+	case errors.Is(err, fleet.ErrUncounted):
+		return f.WithEffect("Nothing was started: the running boxes could not be counted for BOX_MCP_MAX_RUNNING.")
+	}
+	return err
+}

@@ -1,0 +1,65 @@
+package tools
+
+import (
+	"context"
+	"errors"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type stopTools struct{ *Deps }
+
+func (t stopTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_stop", Title: "Stop a box", Access: toolkit.Destructive, Invoking: "Stopping the box…", Invoked: "Stopped the box",
+			Description: "Stop a box and its billing. Kills its jobs and loses /tmp; other files are kept, on Boat for 14 days. " +
+				"force stops without a final snapshot and loses recent writes: use it only if the user asks.",
+		}, t.stopBox),
+	}
+}
+
+type stopArgs struct {
+	boxArg
+	Force       bool `json:"force" default:"false"`
+	WaitSeconds int  `json:"wait_seconds" default:"20" min:"0"`
+}
+
+const (
+	stopPending = "The vendor keeps retrying a stop whose snapshot failed, so the box can stop at any moment and kill its jobs."
+	stillRuns   = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
+)
+
+func (t stopTools) stopBox(ctx context.Context, args stopArgs) (*boxResult, error) {
+	record, err := t.Fleet.Stop(ctx, args.BoxID, args.Force, seconds(args.WaitSeconds))
+	if err != nil {
+		return nil, t.aboutStop(err, args.BoxID)
+	}
+	r := &boxResult{Box: t.showBox(record)}
+	if !record.State.Down() {
+		r.AddNote("The stop was accepted, but has not finished, and can still fail. Call box_get with wait_seconds to confirm it.")
+	}
+	return r, nil
+}
+
+func (t stopTools) aboutStop(err error, boxID string) error {
+	f := failure.From(err)
+	switch failed, ok := errors.AsType[*fleet.StopFailedError](err); {
+	case ok:
+		f = f.WithCause("%s. %s", failed, t.quote(failed.Box.Error)).WithEffect(stillRuns)
+		if failed.Box.StopFailing {
+			f.Next = stopPending
+		}
+		return f
+	case errors.Is(err, fleet.ErrTooNewToStop):
+		return f.WithCause("%s", fleet.ErrTooNewToStop).WithEffect("The box STILL RUNS.").WithNext("Call box_stop again in a minute.")
+	case errors.Is(err, fleet.ErrStopRefused):
+		return f.WithCause("the vendor refused to stop %s", boxID).WithEffect(stillRuns)
+	case failure.APICode(err) == "not_found" || errors.Is(err, boxclient.ErrNoAPIKey):
+		return err
+	}
+	return f.WithEffect("The box may still run and bill. Call box_stop again; that is safe.")
+}

@@ -1,0 +1,54 @@
+// Package tools declares the tools, a file a subject. A tool's declaration, arguments, result and wording stand
+// together, and this is the only package that names a tool. A handler turns arguments into a call to fleet, jobs or
+// files, and turns the facts and typed errors that come back into what the model reads.
+package tools
+
+import (
+	_ "embed"
+	"slices"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+//go:embed instructions.md
+var instructions string
+
+// Deps is all that a tool may use. Each subject embeds it in a type of its own, so that none reaches another's handlers.
+type Deps struct {
+	Fleet    *fleet.Fleet
+	Redactor *redact.Redactor
+	ReadOnly bool // the server offers only the read-only tools
+}
+
+// All returns every tool.
+func All(d *Deps) []toolkit.Tool {
+	return slices.Concat(
+		accountTools{d}.list(),
+		boxTools{d}.list(),
+		commandTools{d}.list(),
+		createTools{d}.list(),
+		(&editTools{Deps: d}).list(),
+		eventTools{d}.list(),
+		(&imageTools{Deps: d}).list(),
+		jobTools{d}.list(),
+		linkTools{d}.list(),
+		readTools{d}.list(),
+		resumeTools{d}.list(),
+		searchTools{d}.list(),
+		snapshotTools{d}.list(),
+		stopTools{d}.list(),
+		updateTools{d}.list(),
+		writeTools{d}.list(),
+	)
+}
+
+// Resources returns what the server offers beside its tools.
+func Resources(*Deps) []toolkit.Resource { return nil }
+
+// Instructions is what a client is told in the handshake.
+func Instructions() string { return instructions }
+
+func (d *Deps) quote(text string) string { return output.Quote(d.Redactor, text) }

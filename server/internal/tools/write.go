@@ -1,0 +1,72 @@
+package tools
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type writeTools struct{ *Deps }
+
+func (t writeTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_write_file", Title: "Write a file", Access: toolkit.Destructive, Invoking: "Writing a file…", Invoked: "Wrote a file",
+			Description: "Create a file or overwrite all of it, and create its folders. path is relative to home. To change part of a file, use box_edit_files.",
+		}, t.writeFile),
+	}
+}
+
+type writeFileArgs struct {
+	fileArg
+	Content  string `json:"content" arg:"required" max:"1000000"`
+	Encoding string `json:"encoding" default:"utf8" enum:"utf8,base64"`
+}
+
+type writeFileResult struct {
+	Path string `json:"path"`
+	Size int    `json:"size"`
+	toolkit.WithNote
+}
+
+func (r *writeFileResult) Summary() string {
+	return fmt.Sprintf("wrote %d bytes to %s", r.Size, r.Path)
+}
+
+func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFileResult, error) {
+	path, err := files.ParseFilePath(args.Path)
+	if err != nil {
+		return nil, err
+	}
+	content := []byte(args.Content)
+	if args.Encoding == "base64" {
+		if content, err = decodeBase64(args.Content); err != nil {
+			return nil, failure.Refuse("content is not base64 (%w)", err).WithNext(`Correct it, or send text with encoding "utf8".`)
+		}
+	}
+	written, err := files.Write(ctx, t.Fleet.Shell(args.BoxID), path, content)
+	if problem, ok := errors.AsType[*files.PathError](err); ok && written.Direct && problem.Problem == files.WriteFailed {
+		return nil, failure.From(err).WithEffect("The file may be left incomplete.")
+	}
+	if err != nil {
+		return nil, failure.IfUnknown(err, "The file may have been written. Call box_write_file again; that is safe.")
+	}
+	r := &writeFileResult{Path: string(path), Size: len(content)}
+	if written.Direct {
+		r.AddNote("The API accepted the write, but it could not be checked from the box's shell.")
+	}
+	noteCommit(r, written.Committed)
+	return r, nil
+}
+
+// decodeBase64 takes either alphabet, with or without padding and line breaks.
+func decodeBase64(text string) ([]byte, error) {
+	text = strings.NewReplacer("-", "+", "_", "/", " ", "", "\t", "", "\r", "", "\n", "").Replace(text)
+	return base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+}
