@@ -2,7 +2,8 @@
 # Comes first in every guest program: the frame of the answer, the state folder, locks and waits.
 
 declare marker
-silence="" sent=0 state=$HOME/.chatgpt-box-mcp uploads=$HOME/.chatgpt-box-mcp/uploads
+# shellcheck disable=SC2034 # for the parts that follow
+silence='' sent=0 state=$HOME/.chatgpt-box-mcp uploads=$HOME/.chatgpt-box-mcp/uploads
 
 # The user's PATH and locale must not change what our tools do, but their commands get both back.
 user_path=$PATH user_locale=$BOX_MCP_LOCALE

@@ -38,6 +38,7 @@ const (
 type Payload struct {
 	Data      []byte
 	ByFileAPI bool // even if they fit, which keeps them out of the vendor's command history
+	Secret    bool // by the file API or not at all: the program then refuses with NoPayload
 }
 
 // payloadArgs tell receive.sh where the bytes are: inline if there are no parts.
@@ -63,7 +64,7 @@ func (p Program[Args, Answer]) deliver(
 	ctx context.Context, shell Shell, args Args, payload Payload, run func(context.Context, Shell, Args, *payloadArgs) (Reply[Answer], error),
 ) (Reply[Answer], error) {
 	inline := &payloadArgs{Inline: payload.Data}
-	if len(payload.Data) == 0 || (!payload.ByFileAPI && FitsInCommand(payload.Data) && len(p.command(NewToken(), args, inline)) <= maxCommandBytes) {
+	if len(payload.Data) == 0 || (!payload.ByFileAPI && !payload.Secret && FitsInCommand(payload.Data) && len(p.command(NewToken(), args, inline)) <= maxCommandBytes) {
 		return run(ctx, shell, args, inline)
 	}
 
@@ -87,7 +88,7 @@ func (p Program[Args, Answer]) deliver(
 	if Refused(err, NoPayload) && (<-uploaded).Err == nil {
 		reply, err = attempt() // a slow upload can outlast the wait
 	}
-	if !Refused(err, NoPayload) {
+	if !Refused(err, NoPayload) || payload.Secret {
 		return reply, err
 	}
 	sent.Token = NewToken()

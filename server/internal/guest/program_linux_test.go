@@ -86,7 +86,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestPayloadsArriveWhole(t *testing.T) {
-	shell, _ := newShell(t)
+	shell, fake := newShell(t)
 	program := guest.Program[struct{}, echo]{Parts: []string{`receive got || refuse "$problem"; emit out "data=$(base64 -w0 got)"; finish`}}
 	for _, payload := range []guest.Payload{
 		{}, {Data: []byte("a\x00%s\\c\xff\n")}, {Data: []byte("short"), ByFileAPI: true}, {Data: []byte(strings.Repeat("\x00語", 50_000))},
@@ -95,5 +95,15 @@ func TestPayloadsArriveWhole(t *testing.T) {
 		if err != nil || string(reply.Answer.Out.Data) != string(payload.Data) {
 			t.Errorf("%d bytes came back as %d: %v", len(payload.Data), len(reply.Answer.Out.Data), err)
 		}
+	}
+
+	if err := fake.Inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "writeFile", Status: 403, Code: "forbidden", Count: -1}); err != nil {
+		t.Fatal(err)
+	}
+	if reply, err := program.RunWith(t.Context(), shell, struct{}{}, guest.Payload{Data: []byte("a"), ByFileAPI: true}); err != nil || string(reply.Answer.Out.Data) != "a" {
+		t.Errorf("without the file API, got %q, %v", reply.Answer.Out.Data, err)
+	}
+	if _, err := program.RunWith(t.Context(), shell, struct{}{}, guest.Payload{Data: []byte("a"), Secret: true}); !guest.Refused(err, guest.NoPayload) {
+		t.Errorf("a secret must not go through the shell, and gave %v", err)
 	}
 }

@@ -22,6 +22,7 @@ find_parts() {
 }
 
 # receive FILE: stores the payload there. If it cannot, it sets problem to the reason for which to refuse.
+# shellcheck disable=SC2034 # the caller reads problem
 receive() {
   local give_up=$((${EPOCHREALTIME/./} + payload_wait * 1000)) interval=1 parts
   problem=cannot_record

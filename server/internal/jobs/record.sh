@@ -94,6 +94,7 @@ wait_for_end() {
 }
 
 # emit_job NAME=VALUE...
+# shellcheck disable=SC2120 # only the list adds any
 emit_job() {
   emit job "id=$id" "status=$status" "exit_code=$exit_code" "started_at=$started_at" "ended_at=$ended_at" "now=$EPOCHREALTIME" "$@"
 }

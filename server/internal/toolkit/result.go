@@ -17,7 +17,7 @@ type Result interface {
 	// Details is the rest of the result as text, for other clients.
 	Details() string
 	AddNote(format string, args ...any)
-	note() string
+	NoteText() string
 }
 
 // WithImages is implemented by a result that has image blocks.
@@ -48,7 +48,8 @@ func (n *WithNote) AddNote(format string, args ...any) {
 	}
 }
 
-func (n *WithNote) note() string { return n.Note }
+// NoteText returns the note so far.
+func (n *WithNote) NoteText() string { return n.Note }
 
 func render(r Result, brief bool) *mcp.CallToolResult {
 	text := strings.NewReplacer("\n", " ", "\r", " ").Replace(r.Summary())
@@ -56,8 +57,8 @@ func render(r Result, brief bool) *mcp.CallToolResult {
 		if details := r.Details(); details != "" {
 			text += "\n" + details
 		}
-		if r.note() != "" {
-			text = strings.TrimSuffix(text, "\n") + "\nNote: " + r.note()
+		if r.NoteText() != "" {
+			text = strings.TrimSuffix(text, "\n") + "\nNote: " + r.NoteText()
 		}
 	}
 	rendered := &mcp.CallToolResult{StructuredContent: r, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
