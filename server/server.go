@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
@@ -38,6 +39,8 @@ type Config struct {
 	MaxCalls   int           // in flight at once; 256
 	Version    string
 	Logger     *slog.Logger // nil for none
+
+	AbsolutePaths bool // file tools also take absolute paths under the home directory and /tmp
 
 	HTTPToken    string   // guards /mcp; required off loopback
 	AllowedHosts []string // further names by which HTTP clients may address the server
@@ -81,6 +84,7 @@ func New(config Config) (*Server, error) {
 			RefusePublicURLs: limits.RefusePublicURLs,
 		}),
 		Redactor: redactor,
+		Paths:    files.PathRules{Absolute: config.AbsolutePaths},
 		ReadOnly: limits.ReadOnly,
 	}
 	runner := toolkit.NewRunner(toolkit.Config{

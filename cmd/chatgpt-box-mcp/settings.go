@@ -41,6 +41,8 @@ type settings struct {
 	MaxCalls   int           `env:"BOX_MCP_MAX_CALLS" envDefault:"256" accepts:"a whole number above 0"`
 	LogLevel   slog.Level    `env:"BOX_MCP_LOG_LEVEL" envDefault:"info" accepts:"debug, info, warn or error"`
 
+	AbsolutePaths bool `env:"BOX_MCP_ABSOLUTE_PATHS" envDefault:"false" accepts:"true or false"`
+
 	ReadOnly        bool     `env:"BOX_MCP_READ_ONLY" envDefault:"false" accepts:"true or false"`
 	ForceNoEnv      bool     `env:"BOX_MCP_FORCE_NO_ENV" envDefault:"false" accepts:"true or false"`
 	MaxTTLSeconds   int      `env:"BOX_MCP_MAX_TTL_SECONDS" accepts:"a whole number of seconds from 1 to 2592000"`
@@ -214,7 +216,7 @@ func (s settings) boxConfig() boxclient.Config {
 func (s settings) serverConfig(log *slog.Logger) server.Config {
 	return server.Config{
 		Box: s.boxConfig(), CallBudget: s.CallBudget, MaxCalls: s.MaxCalls, Version: currentVersion(), Logger: log,
-		HTTPToken: s.HTTPToken, AllowedHosts: append(s.AllowedHosts, s.Host),
+		HTTPToken: s.HTTPToken, AllowedHosts: append(s.AllowedHosts, s.Host), AbsolutePaths: s.AbsolutePaths,
 		Limits: server.Limits{
 			ReadOnly: s.ReadOnly, ForceNoEnv: s.ForceNoEnv, MaxTTLSeconds: s.MaxTTLSeconds, MaxRunning: s.MaxRunning,
 			AllowedSizes: s.AllowedSizes, RefusePublicURLs: !s.AllowPublicURLs,

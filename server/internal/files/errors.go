@@ -24,8 +24,9 @@ const (
 	WriteFailed   Problem = "write_failed"
 	Damaged       Problem = "damaged"
 
-	Absolute Problem = "absolute" // and not inside the home directory
-	NotText  Problem = "not_text"
+	Absolute  Problem = "absolute"  // where no absolute path is admitted
+	Elsewhere Problem = "elsewhere" // absolute, and under neither the home directory nor /tmp
+	NotText   Problem = "not_text"
 )
 
 // PathError is a Problem with one path.
@@ -61,6 +62,8 @@ func (e *PathError) describe() string {
 		return "was left half written when its write was interrupted"
 	case Absolute:
 		return "is absolute, and paths are relative to the home directory"
+	case Elsewhere:
+		return "is outside " + home + " and /tmp"
 	case NotText:
 		return fmt.Sprintf("is not UTF-8 text (%d bytes)", e.Size)
 	}

@@ -12,7 +12,7 @@ func FuzzParsePath(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		parsed, err := ParsePath(text)
+		parsed, err := PathRules{}.Parse(".", text)
 		if err != nil {
 			return
 		}

@@ -5,10 +5,14 @@ source ../guest/lib.sh
 # Names the file in a refusal, when a script handles several.
 index=0
 
-# locate PATH...: sets reals, and real to the first. It refuses a path that a symlink leads out of home and /tmp.
+# locate PATH...: sets home, reals, and real to the first. It refuses a path that a symlink leads out of home and /tmp.
 locate() {
-  local home
-  mapfile -d '' reals < <(exec realpath -mz -- "$HOME" "${@/#/"$HOME/"}")
+  local given whole=()
+  for given; do
+    [[ $given == /* ]] || given=$HOME/$given
+    whole+=("$given")
+  done
+  mapfile -d '' reals < <(exec realpath -mz -- "$HOME" "${whole[@]}")
   ((${#reals[@]} == $# + 1)) || refuse missing index=0
   home=${reals[0]} reals=("${reals[@]:1}")
   for index in "${!reals[@]}"; do

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,39 +17,115 @@ import (
 //go:embed locate.sh
 var locateScript string
 
-// Path is a clean path, relative to the home directory, that does not leave it by name.
+// Locate is the bash that resolves a [Path], for the programs of other packages.
+func Locate() string { return locateScript }
+
+const home = "/home/user"
+
+// Path is a clean path that is relative to the home directory and does not leave it by name, or is under /tmp.
 type Path string
 
-// ParsePath checks a path that the model gave.
-func ParsePath(text string) (Path, error) {
+// PathRules say which paths the model may give.
+type PathRules struct {
+	Absolute bool // admit absolute paths under the home directory and /tmp
+}
+
+// Parse checks a path that the model gave, which starts from dir unless it names the home directory or is absolute.
+func (r PathRules) Parse(dir Path, text string) (Path, error) {
 	switch {
 	case strings.ContainsRune(text, 0):
 		return "", failure.Refuse("a path cannot contain a NUL character")
 	case slices.Contains(strings.Split(text, "/"), ".."):
 		return "", failure.Refuse(`%s has a ".." segment`, Path(text).Quoted()).WithNext(`Send the path from the home directory down, such as "repo/src/main.go".`)
 	case path.IsAbs(text):
-		refusal := failure.Refuse("%w", &PathError{Path: Path(text), Problem: Absolute})
-		if inside, ok := strings.CutPrefix(path.Clean(text)+"/", "/home/user/"); ok {
-			refusal = refusal.WithNext("Send %s.", Path(path.Clean(inside)).Quoted())
-		}
-		return "", refusal
+		return r.parseAbsolute(text)
+	case TrimHome(text) != text:
+		return Path(path.Clean(TrimHome(text))), nil
 	}
-	return Path(path.Clean(TrimHome(text))), nil
+	return Path(path.Join(string(dir), text)), nil
 }
 
-// ParseFilePath is for a path that will be written, where a slash at the end means that a directory was intended.
-func ParseFilePath(text string) (Path, error) {
-	parsed, err := ParsePath(text)
-	if err == nil && (parsed == "." || strings.HasSuffix(text, "/")) {
+func (r PathRules) parseAbsolute(text string) (Path, error) {
+	clean := path.Clean(text)
+	inside, inHome := strings.CutPrefix(clean+"/", home+"/")
+	relative := Path(path.Clean(inside))
+	switch {
+	case r.Absolute && inHome:
+		return relative, nil
+	case r.Absolute && strings.HasPrefix(clean+"/", "/tmp/"):
+		return Path(clean), nil
+	case r.Absolute:
+		return "", failure.Refuse("%w", &PathError{Path: Path(text), Problem: Elsewhere})
+	}
+	refusal := failure.Refuse("%w", &PathError{Path: Path(text), Problem: Absolute})
+	if inHome {
+		refusal = refusal.WithNext("Send %s.", relative.Quoted())
+	}
+	return "", refusal
+}
+
+// ParseFile is Parse for a file that will be written. It refuses a directory, and a spelling that would make an oddly
+// named file or folder. A leading "./" says that the odd name is meant.
+func (r PathRules) ParseFile(dir Path, text string) (Path, error) {
+	parsed, err := r.Parse(dir, text)
+	if err != nil {
+		return "", err
+	}
+	if parsed == "." || parsed == dir || strings.HasSuffix(text, "/") {
 		return "", failure.Refuse("%s names a directory", Path(text).Quoted()).WithNext("Add the file's name.")
 	}
-	return parsed, err
+	if oddity := oddityOf(TrimHome(text)); oddity != "" && !strings.HasPrefix(text, "./") {
+		advice := "Spell it out"
+		if meant, ok := plainSpelling(text); ok {
+			advice = "Send " + meant.Quoted()
+		}
+		return "", failure.Refuse("%s has %s, and no shell reads a path", Path(text).Quoted(), oddity).
+			WithNext(`%s. If that really is its name, give a relative path that starts with "./".`, advice)
+	}
+	return parsed, nil
 }
 
-// TrimHome reads a leading ~ as the home directory, rather than as a directory of that name.
+// oddityOf names what a shell, a browser or Windows would have read otherwise. Names that frameworks give, such as
+// "$id.tsx", "[slug]" and "{{name}}", are not odd.
+func oddityOf(text string) string {
+	text = strings.TrimPrefix(text, "./")
+	for _, odd := range []struct{ pattern, name string }{
+		{`^["'].*["']($|/)|/("[^/]*"|'[^/]*')($|/)`, "quotes"},
+		{`\\`, "a backslash"},
+		{`^[ \t]|[ \t]$`, "a space at one end"},
+		{`(^|/)~[\w+-]*/`, `a "~" that is not the home directory`},
+		{"\\$\\{\\w+\\}|(^|/)(\\$[A-Z_]{2,}|%\\w+%|\\$\\(.*\\)|`.*`)/", "a variable or command"},
+		{`(^|[^{])\{[^{}/]*,[^{}/]*\}|\*.*/`, "a pattern"},
+		{`^([a-z]+://|[A-Za-z]:/|home/user/)`, "a start that is not a folder in the home directory"},
+	} {
+		if regexp.MustCompile(odd.pattern).MatchString(text) {
+			return odd.name
+		}
+	}
+	return ""
+}
+
+// plainSpelling gives the path that an odd one most likely stands for.
+func plainSpelling(text string) (Path, bool) {
+	plain := strings.TrimSpace(text)
+	if oddityOf(plain) == "quotes" {
+		plain = strings.NewReplacer(`"`, "", "'", "").Replace(plain)
+	}
+	plain = regexp.MustCompile(`\\([ ()\[\]&$'"!#])`).ReplaceAllString(plain, "$1")
+	plain = strings.TrimPrefix(strings.ReplaceAll(plain, `\`, "/"), "file://")
+	if strings.HasPrefix("/"+plain, home+"/") {
+		plain = "/" + plain
+	}
+	meant, err := PathRules{Absolute: true}.Parse(".", plain)
+	return meant, err == nil && plain != text && oddityOf(string(meant)) == ""
+}
+
+// TrimHome reads a leading ~ or $HOME as the home directory, rather than as a directory of that name.
 func TrimHome(text string) string {
-	if text == "~" || strings.HasPrefix(text, "~/") {
-		return "." + text[1:]
+	for _, name := range []string{"~", "~user", "$HOME", "${HOME}"} {
+		if rest, ok := strings.CutPrefix(text, name); ok && (rest == "" || rest[0] == '/') {
+			return "." + rest
+		}
 	}
 	return text
 }

@@ -57,7 +57,7 @@ func adviseOnPath(problem files.Problem) string {
 	switch problem {
 	case files.Missing:
 		return "Paths are relative to the home directory; call box_list_files to see what is there."
-	case files.Outside, files.Absolute:
+	case files.Outside, files.Absolute, files.Elsewhere:
 		return "To reach a file outside the home directory, use box_execute_command."
 	case files.Denied:
 		return "Check its owner and mode with box_execute_command."

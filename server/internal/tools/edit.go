@@ -76,7 +76,7 @@ func (t *editTools) editFiles(ctx context.Context, args editFilesArgs) (*editFil
 	paths := make([]files.Path, len(args.Edits))
 	for i, e := range args.Edits {
 		var err error
-		if paths[i], err = files.ParseFilePath(e.Path); err != nil {
+		if paths[i], err = t.parseFilePath(e.Path); err != nil {
 			return nil, fmt.Errorf("edits[%d]: %w", i, err)
 		}
 	}

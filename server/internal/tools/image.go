@@ -46,7 +46,7 @@ func (r *viewImageResult) Images() []toolkit.Image {
 }
 
 func (t *imageTools) viewImage(ctx context.Context, args fileArg) (*viewImageResult, error) {
-	path, err := files.ParsePath(args.Path)
+	path, err := t.parsePath(args.Path)
 	if err != nil {
 		return nil, err
 	}

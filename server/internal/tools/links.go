@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
 )
@@ -138,7 +137,7 @@ func (r *downloadResult) Summary() string {
 }
 
 func (t linkTools) downloadFile(ctx context.Context, args fileArg) (*downloadResult, error) {
-	path, err := files.ParsePath(args.Path)
+	path, err := t.parsePath(args.Path)
 	if err != nil {
 		return nil, err
 	}

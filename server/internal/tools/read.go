@@ -54,7 +54,7 @@ func (r *readFileResult) Summary() string {
 func (r *readFileResult) Details() string { return r.Content }
 
 func (t readTools) readFile(ctx context.Context, args readFileArgs) (*readFileResult, error) {
-	path, err := files.ParsePath(args.Path)
+	path, err := t.parsePath(args.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -32,8 +31,8 @@ type scopeArgs struct {
 	Glob string `json:"glob" max:"1000" doc:"Such as *.go or src/**/*.{ts,tsx}"`
 }
 
-func (a scopeArgs) scope() (files.Scope, error) {
-	path, err := files.ParsePath(cmp.Or(a.Path, "."))
+func (t searchTools) scope(a scopeArgs) (files.Scope, error) {
+	path, err := t.parsePath(a.Path)
 	return files.Scope{Path: path, Glob: a.Glob}, err
 }
 
@@ -69,7 +68,7 @@ func (r *listFilesResult) Summary() string { return plural(len(r.Entries), "entr
 func (r *listFilesResult) Details() string { return lines(r.Entries, entry.String) }
 
 func (t searchTools) listFiles(ctx context.Context, args listFilesArgs) (*listFilesResult, error) {
-	scope, err := args.scope()
+	scope, err := t.scope(args.scopeArgs)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +135,7 @@ func (r *searchFilesResult) Summary() string { return plural(len(r.Matches), "ma
 func (r *searchFilesResult) Details() string { return lines(r.Matches, match.String) }
 
 func (t searchTools) searchFiles(ctx context.Context, args searchFilesArgs) (*searchFilesResult, error) {
-	scope, err := args.scope()
+	scope, err := t.scope(args.scopeArgs)
 	if err != nil {
 		return nil, err
 	}

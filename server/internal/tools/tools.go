@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"slices"
 
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
@@ -20,6 +21,7 @@ var instructions string
 type Deps struct {
 	Fleet    *fleet.Fleet
 	Redactor *redact.Redactor
+	Paths    files.PathRules
 	ReadOnly bool // the server offers only the read-only tools
 }
 

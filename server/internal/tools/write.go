@@ -40,7 +40,7 @@ func (r *writeFileResult) Summary() string {
 }
 
 func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFileResult, error) {
-	path, err := files.ParseFilePath(args.Path)
+	path, err := t.parseFilePath(args.Path)
 	if err != nil {
 		return nil, err
 	}

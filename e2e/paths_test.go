@@ -1,0 +1,33 @@
+package e2e
+
+import "testing"
+
+func TestAbsolutePathsCanBeAdmitted(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{settings: []string{"BOX_MCP_ABSOLUTE_PATHS=true"}})
+	s.write("/home/user/src/a", "one\n")
+	equal(t, "in home", s.ok("box_search_files", args{"path": "/home/user/src", "pattern": "one"}).Matches[0].Path, "src/a")
+	for _, path := range []string{"/etc/passwd", "/home/user2/a", "/tmpx/a"} {
+		for tool, given := range fileTools(path) {
+			s.fails(tool, given, "is outside /home/user and /tmp")
+		}
+	}
+	if s.sh("echo $HOME") != "/home/user\n" {
+		return // this sandbox has no /tmp of its own
+	}
+	s.write("/tmp/dir/a", "a\n")
+	s.ok("box_edit_files", edits(replace("/tmp/dir/a", "a", "b")))
+	equal(t, "in /tmp", s.read("/tmp/dir/a"), "b\n")
+	equal(t, "found", s.ok("box_search_files", args{"path": "/tmp", "pattern": "b"}).Matches[0].Path, "/tmp/dir/a")
+	s.sh("ln -s /etc /tmp/out")
+	s.fails("box_read_file", args{"path": "/tmp/out/passwd"}, "symlink out of the home")
+}
+
+func TestPathTypedForAShellMakesNoOddFolder(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.write("$HOME/src/a", "x")
+	s.fails("box_write_file", args{"path": `my\ dir/a`, "content": "x"}, `Send "my dir/a"`, "Nothing was changed")
+	s.fails("box_edit_files", edits(replace("$PWD/a", "", "x")), "a variable")
+	equal(t, "home", s.sh("ls"), "src\n")
+}
