@@ -23,6 +23,9 @@ const (
 	FaultDropRequest = fault.DropRequest
 	// FaultLoseReply does the work and then closes the connection.
 	FaultLoseReply = fault.LoseReply
+	// FaultLateRequest answers at once with a proxy's HTML page under Status (502), and
+	// carries the request out later: after Delay, or with none at [Server.DeliverLateRequests].
+	FaultLateRequest = fault.LateRequest
 	// FaultCutBody does the work and sends half of the answer's body.
 	FaultCutBody = fault.CutBody
 	// FaultTrickle does the work and sends one byte of the body each Delay.
@@ -79,3 +82,7 @@ func (s *Server) Inject(f Fault) error { return s.handler.Inject(fault.Fault(f))
 
 // ClearFaults forgets the faults that have not struck yet.
 func (s *Server) ClearFaults() { s.handler.Account().Faults.Clear() }
+
+// DeliverLateRequests carries out, oldest first, the requests that a [FaultLateRequest] with no Delay
+// has held. It returns their number once they have ended. Only the latest 100 are held.
+func (s *Server) DeliverLateRequests() int { return s.handler.Account().Faults.Deliver() }

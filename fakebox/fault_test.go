@@ -58,6 +58,27 @@ func TestADelayedRequestIsCarriedOutAfterItsClientHasGone(t *testing.T) {
 	eventually(t, "it runs", func() bool { return b.do("GET /files?path=late", "").status == 200 })
 }
 
+func TestALateRequestIsCarriedOutAfterItsError(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{})
+	b := c.create("")
+	appendLate := func(delay time.Duration) {
+		c.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: "command", Delay: delay})
+		a, err := c.attempt(b.line("POST /commands"), `{"command":"echo late >>order"}`)
+		if err != nil || a.status != 502 {
+			t.Fatalf("status %d, error %v", a.status, err)
+		}
+	}
+	appendLate(0)
+	b.sh("echo next >>order")
+	equal(t, "delivered", c.DeliverLateRequests(), 1)
+	equal(t, "order", b.sh("cat order; rm order"), "next\nlate")
+	c.do("POST /_fakebox/faults/deliver", "").want(200, "delivered=0")
+
+	appendLate(time.Millisecond)
+	eventually(t, "it runs", func() bool { return b.do("GET /files?path=order", "").status == 200 })
+}
+
 func TestFaultsAreMatchedByRouteBoxSkipAndCount(t *testing.T) {
 	t.Parallel()
 	inBothDialects(t, fakebox.Options{}, func(c client) {

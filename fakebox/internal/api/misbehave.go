@@ -3,10 +3,12 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"strconv"
+	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/fault"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/wire"
@@ -36,7 +38,12 @@ func hangUp() { panic(http.ErrAbortHandler) }
 
 // misbehave serves a request that a fault has struck.
 func misbehave(w http.ResponseWriter, c *call, handle handler, f fault.Fault) {
-	answer := &heldAnswer{header: http.Header{}, status: http.StatusOK}
+	if f.Kind == fault.LateRequest {
+		postpone(c, handle, f.Delay)
+		writeProxyPage(w, f.Status)
+		return
+	}
+	answer := newHeldAnswer()
 	workFirst := f.After && f.Kind != fault.DropRequest || f.Kind == fault.LoseReply || f.Kind == fault.CutBody || f.Kind == fault.Trickle
 	if workFirst {
 		handle.serve(answer, c)
@@ -48,10 +55,7 @@ func misbehave(w http.ResponseWriter, c *call, handle handler, f fault.Fault) {
 	case fault.Error:
 		writeError(w, c.dialect, scriptedError(f))
 	case fault.ProxyHTML:
-		status := cmp.Or(f.Status, http.StatusBadGateway)
-		w.Header().Set("Content-Type", "text/html")
-		w.WriteHeader(status)
-		fmt.Fprintf(w, "<html><head><title>%d %s</title></head><body><h1>%[2]s</h1><hr>proxy</body></html>\n", status, http.StatusText(status))
+		writeProxyPage(w, f.Status)
 	case fault.Bare500:
 		writeJSON(w, c.dialect, http.StatusInternalServerError, wire.BareFailure{Error: "Internal Server Error", Message: cmp.Or(f.Message, "Something went wrong")})
 	case fault.DropRequest, fault.LoseReply:
@@ -80,6 +84,28 @@ func misbehave(w http.ResponseWriter, c *call, handle handler, f fault.Fault) {
 	}
 }
 
+// postpone carries out a request whose client has had another answer.
+func postpone(c *call, handle handler, delay time.Duration) {
+	c.Request = c.Clone(context.WithoutCancel(c.Context()))
+	carryOut := func() { handle.serve(newHeldAnswer(), c) }
+	if delay == 0 {
+		c.account.Faults.Hold(carryOut)
+		return
+	}
+	go func() {
+		if c.account.Sleep(delay) == nil {
+			carryOut()
+		}
+	}()
+}
+
+func writeProxyPage(w http.ResponseWriter, status int) {
+	status = cmp.Or(status, http.StatusBadGateway)
+	w.Header().Set("Content-Type", "text/html")
+	w.WriteHeader(status)
+	fmt.Fprintf(w, "<html><head><title>%d %s</title></head><body><h1>%[2]s</h1><hr>proxy</body></html>\n", status, http.StatusText(status))
+}
+
 func scriptedError(f fault.Fault) error {
 	status := cmp.Or(f.Status, http.StatusInternalServerError)
 	code := cmp.Or(f.Code, "http_"+strconv.Itoa(status))
@@ -105,6 +131,8 @@ type heldAnswer struct {
 	body   bytes.Buffer
 }
 
+func newHeldAnswer() *heldAnswer { return &heldAnswer{header: http.Header{}, status: http.StatusOK} }
+
 func (a *heldAnswer) Header() http.Header    { return a.header }
 func (a *heldAnswer) WriteHeader(status int) { a.status = status }
 
@@ -120,4 +148,11 @@ func (a *heldAnswer) begin(w http.ResponseWriter) {
 	maps.Copy(w.Header(), a.header)
 	w.Header().Set("Content-Length", strconv.Itoa(a.body.Len()))
 	w.WriteHeader(a.status)
+}
+
+func deliverLateRequests(c *call) (any, error) {
+	return struct {
+		wire.Envelope
+		Delivered int `json:"delivered"`
+	}{wire.OK("fakebox.delivered"), c.account.Faults.Deliver()}, nil
 }

@@ -21,6 +21,7 @@ const (
 	Bare500      Kind = "bare_500"
 	DropRequest  Kind = "drop_request"
 	LoseReply    Kind = "lose_reply"
+	LateRequest  Kind = "late_request"
 	CutBody      Kind = "cut_body"
 	Trickle      Kind = "trickle"
 	LoseMachine  Kind = "lose_machine"
@@ -33,7 +34,7 @@ const (
 
 var (
 	// requestKinds can strike any request. Each of the others waits for the one thing it spoils.
-	requestKinds = []Kind{Delay, Error, ProxyHTML, Bare500, DropRequest, LoseReply, CutBody, Trickle, LoseMachine}
+	requestKinds = []Kind{Delay, Error, ProxyHTML, Bare500, DropRequest, LoseReply, LateRequest, CutBody, Trickle, LoseMachine}
 	allKinds     = append(slices.Clone(requestKinds), RefuseStop, CancelCreate, WarmResume, HiddenWrite, ShortPages)
 	// ownRoutes lists the only routes on which a kind can strike.
 	ownRoutes = map[Kind][]string{
@@ -47,6 +48,7 @@ var (
 
 const (
 	maxFaults = 1000
+	maxHeld   = 100
 	maxDelay  = 10 * time.Minute
 )
 
@@ -81,6 +83,8 @@ func (f Fault) check() error {
 		return fmt.Errorf("a fault's delay must be between 0 and %v", maxDelay)
 	case f.Delay == 0 && (f.Kind == Delay || f.Kind == Trickle):
 		return fmt.Errorf("a %s fault needs a delay", f.Kind)
+	case f.Kind == LateRequest && f.After:
+		return errors.New("a late request is carried out after its answer, so it cannot have after")
 	case f.Kind == RefuseStop && !slices.Contains([]int{0, http.StatusAccepted, http.StatusBadRequest}, f.Status):
 		return errors.New("a refused stop's status is 202 or 400")
 	case f.Kind != RefuseStop && f.Status != 0 && (f.Status < 400 || f.Status > 599):
@@ -93,6 +97,7 @@ func (f Fault) check() error {
 type Script struct {
 	mu     sync.Mutex
 	faults []*Fault
+	late   []func()
 }
 
 // Add appends a fault.
@@ -115,11 +120,30 @@ func (s *Script) Add(f Fault) error {
 	return nil
 }
 
-// Clear forgets every fault.
+// Clear forgets every fault, but no held request.
 func (s *Script) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.faults = nil
+}
+
+// Hold keeps a late request for Deliver. Past the limit the oldest is lost, as a request may be.
+func (s *Script) Hold(carryOut func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.late = append(s.late[max(0, len(s.late)+1-maxHeld):], carryOut)
+}
+
+// Deliver carries out the held requests, oldest first, and counts them.
+func (s *Script) Deliver() int {
+	s.mu.Lock()
+	late := s.late
+	s.late = nil
+	s.mu.Unlock()
+	for _, carryOut := range late {
+		carryOut()
+	}
+	return len(late)
 }
 
 // ForRequest spends the oldest fault that strikes a request as a whole.
