@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"runtime/debug"
 	"syscall"
+	"time"
 )
 
 // version is set by the release build, with -ldflags "-X main.version=…".
@@ -29,6 +30,9 @@ Commands:
 Settings come from the environment, and then from the file:
 `
 
+// signalEcho is how long after the first signal further ones are taken for the same request to stop.
+const signalEcho = 5 * time.Second
+
 // errReported is a failure whose command has already explained it.
 var errReported = errors.New("failed")
 
@@ -40,8 +44,10 @@ func main() {
 	os.Stdout = os.Stderr
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal ends the process at once.
-	context.AfterFunc(ctx, stop)
+	// tunnel-client passes a signal on and then sends its own, so only a later one ends the process at once.
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
+	// A closed stdout is then an error to report, and no longer ends the process with its calls unlogged.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	err := run(ctx, os.Args[1:], stdout)
 	if _, misused := errors.AsType[usageError](err); misused {
