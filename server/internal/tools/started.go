@@ -14,7 +14,7 @@ type restartArgs struct {
 	boxArg
 	Size        string        `json:"size" enum:"small,default,large"`
 	NoEnv       bool          `json:"no_env" doc:"Remove the account's secrets for good"`
-	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" min:"1" max:"2592000" doc:"Time to auto-stop; null for never"`
+	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" absent:"keep" min:"1" max:"2592000" doc:"Time to auto-stop; null for never"`
 	WaitSeconds int           `json:"wait_seconds" default:"30" min:"0"`
 }
 

@@ -14,7 +14,7 @@ func (t updateTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_update", Title: "Rename a box or move its auto-stop", Access: toolkit.Destructive, Invoking: "Updating the box…", Invoked: "Updated the box",
-			Description: "Rename a box, or set its auto-stop to ttl_seconds from now (null for never). A later stop bills longer; an earlier one can kill jobs.",
+			Description: "Rename a box, or set its auto-stop to ttl_seconds from now (null for never; keep to leave it). A later stop bills longer; an earlier one can kill jobs.",
 		}, t.updateBox),
 	}
 }
@@ -22,7 +22,7 @@ func (t updateTools) list() []toolkit.Tool {
 type updateArgs struct {
 	boxArg
 	Name string        `json:"name" max:"120"`
-	TTL  boxclient.TTL `json:"ttl_seconds" arg:"nullable" min:"1" max:"2592000"`
+	TTL  boxclient.TTL `json:"ttl_seconds" arg:"nullable" absent:"keep" min:"1" max:"2592000"`
 }
 
 func (a updateArgs) Check() error {
