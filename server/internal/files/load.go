@@ -19,7 +19,12 @@ type File struct {
 	Path    Path
 	Exists  bool
 	Content []byte
+	Mode    int  // the permission bits, as chmod takes them
+	Link    bool // this is a symlink itself, and Content is where it points
 }
+
+// absent is how the programs and the history spell a file that does not exist.
+const absent = "absent"
 
 type loadArgs struct {
 	Paths []Path `sh:"paths"`
