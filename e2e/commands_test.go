@@ -38,7 +38,7 @@ func TestWhatCommandsPrintAndDo(t *testing.T) {
 			{name: "exec", command: "exec echo replaced", stdout: "replaced\n"},
 			{name: "no signal is ignored", command: "grep SigIgn /proc/self/status; yes | head -1", stdout: "SigIgn:\t0000000000000000\ny\n"},
 			{name: "no descriptor of ours is open", command: "ls /proc/self/fd", stdout: "0\n1\n2\n3\n"},
-			{name: "the user's umask and locale", command: `umask; echo "${LC_ALL-unset} $PAGER"`, stdout: "0022\nunset cat\n"},
+			{name: "the user's umask and locale", command: `umask; echo "${LC_ALL/"$LANG"/as LANG} $PAGER"`, stdout: "0022\nas LANG cat\n"},
 			{name: "the last of much output", command: "seq 3000 >&2; exit 1", stderr: sequence(3000), exit: 1},
 		} {
 			t.Run(c.name, func(t *testing.T) {

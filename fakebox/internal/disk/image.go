@@ -69,8 +69,15 @@ func (im *Image) Under(path string) []Entry {
 	})
 }
 
-// Restore fills an empty directory. An owner of -1 leaves the files to the caller's user.
+// Restore replaces all that a directory holds. An owner of -1 leaves the files to the caller's user.
 func (im *Image) Restore(root *os.Root, owner int) error {
+	present, err := fs.ReadDir(root.FS(), ".")
+	for _, old := range present {
+		err = errors.Join(err, root.RemoveAll(old.Name()))
+	}
+	if err != nil {
+		return fmt.Errorf("empty the disk: %w", err)
+	}
 	for _, e := range im.Entries {
 		if err := e.restore(root, owner); err != nil {
 			return fmt.Errorf("restore %s: %w", e.Path, err)

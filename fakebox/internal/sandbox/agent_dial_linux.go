@@ -13,24 +13,36 @@ import (
 // dialTimeout is short because loopback answers at once unless the listener's queue is full.
 const dialTimeout = 2 * time.Second
 
+var loopbackHosts = []string{"::1", "127.0.0.1"}
+
 func (a *agent) dial(port int, loopback bool) (*os.File, error) {
-	// On a shared network the port may be the host's or another box's, which a link must not publish.
-	if (a.spec.Kind == Landlock || a.spec.HostNetwork) && !guestListens(port) {
-		return nil, &Error{Errno: "ECONNREFUSED", Message: "nothing in the box listens on that port"}
+	hosts := []string{ownIPv4}
+	if !a.spec.ownNetwork() {
+		// The port may be the host's or another box's, which a link must not publish.
+		if !guestListens(port) {
+			return nil, &Error{Errno: "ECONNREFUSED", Message: "nothing in the box listens on that port"}
+		}
+		// This stands for the machine's own address: a listener on every
+		// interface answers there, and one bound to localhost does not.
+		hosts = []string{"127.0.0.2"}
 	}
-	// 127.0.0.2 stands for the machine's outside address: a listener on every
-	// interface answers there, and one bound to localhost does not.
-	hosts := []string{"127.0.0.2"}
 	if loopback {
-		hosts = []string{"::1", "127.0.0.1"}
+		hosts = loopbackHosts
 	}
-	var err error
+	conn, err := dialFirst(hosts, port)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.File()
+}
+
+func dialFirst(hosts []string, port int) (_ *net.TCPConn, err error) {
 	for _, host := range hosts {
 		var conn net.Conn
 		dialer := net.Dialer{Timeout: dialTimeout}
 		if conn, err = dialer.Dial("tcp", net.JoinHostPort(host, strconv.Itoa(port))); err == nil {
-			defer conn.Close()
-			return conn.(*net.TCPConn).File()
+			return conn.(*net.TCPConn), nil
 		}
 	}
 	return nil, err

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -38,7 +39,9 @@ type agent struct {
 	spec      bootSpec
 	home, tmp string // as the guest sees them
 	bash      string
-	confined  chan func() // work for the guest's thread
+	confined  chan func()            // work for the guest's thread
+	relays    map[int][]net.Listener // by port; only that thread uses it
+	lazy      atomic.Bool            // a lazy mount covers home
 
 	mu      sync.Mutex
 	waiting map[int]chan<- Exit // started commands, by pid
@@ -58,7 +61,7 @@ func runAgent() error {
 	if err := errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)); err != nil {
 		return fmt.Errorf("prctl: %w", err)
 	}
-	a := &agent{confined: make(chan func()), waiting: map[int]chan<- Exit{}}
+	a := &agent{confined: make(chan func()), relays: map[int][]net.Listener{}, waiting: map[int]chan<- Exit{}}
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, unix.SIGCHLD)
 	go a.reap(children)
@@ -84,9 +87,12 @@ func (a *agent) answer(conn *net.UnixConn) {
 	}
 	var rep reply
 	var err error
-	if req.Op == opBoot {
+	switch req.Op {
+	case opBoot:
 		rep, err = a.boot(req.Boot)
-	} else {
+	case opFinishRestore:
+		err = a.retireLazyHome()
+	default:
 		done := make(chan struct{})
 		a.confined <- func() {
 			defer close(done)
@@ -124,6 +130,9 @@ func (a *agent) do(req request) (reply, error) {
 		return a.list(req.Path, req.Limit)
 	case opDial:
 		return oneFile(a.dial(req.Port, req.Loopback))
+	case opRelay:
+		a.setRelay(req.Port, req.Loopback)
+		return reply{}, nil
 	}
 	return reply{}, fmt.Errorf("unknown operation %q", req.Op)
 }
@@ -138,16 +147,13 @@ func oneFile(f *os.File, err error) (reply, error) {
 // boot builds the guest's world, and answers with its home directory.
 func (a *agent) boot(spec bootSpec) (reply, error) {
 	a.spec = spec
-	a.home, a.tmp = filepath.Join(spec.Dir, "home"), filepath.Join(spec.Dir, "tmp")
-	if spec.Kind == Namespaces {
-		if err := enterRoot(spec); err != nil {
-			return reply{}, err
-		}
-		a.home, a.tmp = APIHome, APITmp
-	}
-	var err error
-	if a.bash, err = findBash(); err != nil {
+	home, err := a.enter()
+	if err != nil {
 		return reply{}, err
+	}
+	var found bool
+	if a.bash, found = findProgram("bash"); !found {
+		return reply{}, errors.New("bash is not installed in a system directory")
 	}
 	ready := make(chan error)
 	go func() {
@@ -163,7 +169,19 @@ func (a *agent) boot(spec bootSpec) (reply, error) {
 	if err := <-ready; err != nil {
 		return reply{}, err
 	}
-	return oneFile(os.OpenFile(a.home, unix.O_PATH, 0))
+	return oneFile(home, nil)
+}
+
+// enter settles where the guest's directories are, and opens its home.
+func (a *agent) enter() (*os.File, error) {
+	if a.spec.Kind != Namespaces {
+		a.home, a.tmp = filepath.Join(a.spec.Dir, "home"), filepath.Join(a.spec.Dir, "tmp")
+		return os.OpenFile(a.home, unix.O_PATH, 0)
+	}
+	a.home, a.tmp = APIHome, APITmp
+	home, lazy, err := enterRoot(a.spec)
+	a.lazy.Store(lazy)
+	return home, err
 }
 
 // confineThread uses raw system calls because Go's wrappers change every thread.
@@ -172,7 +190,7 @@ func (a *agent) confineThread() error {
 		return fmt.Errorf("forbid new privileges: %w", err)
 	}
 	if a.spec.Kind == Landlock {
-		if err := restrictThread(a.home, a.tmp); err != nil {
+		if err := restrictThread(a.home, a.tmp, a.spec.Owner >= 0); err != nil {
 			return err
 		}
 	}

@@ -15,18 +15,21 @@ import (
 )
 
 const (
-	guestPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 	// tagVariable marks all that one command starts, as a systemd scope does.
 	tagVariable = "INVOCATION_ID"
 )
 
-func findBash() (string, error) {
-	for _, dir := range filepath.SplitList(guestPath) {
-		if bash := filepath.Join(dir, "bash"); unix.Access(bash, unix.X_OK) == nil {
-			return bash, nil
+// findProgram returns the first of the named programs that is in a system directory.
+func findProgram(names ...string) (path string, found bool) {
+	for _, name := range names {
+		for _, dir := range filepath.SplitList(systemPath) {
+			if path := filepath.Join(dir, name); unix.Access(path, unix.X_OK) == nil {
+				return path, true
+			}
 		}
 	}
-	return "", errors.New("bash is not installed in a system directory")
+	return "", false
 }
 
 func (a *agent) start(c Command, tag string) (reply, error) {
@@ -62,9 +65,14 @@ func (a *agent) start(c Command, tag string) (reply, error) {
 
 // environment lists the box's own variables last, where bash lets them win.
 func (a *agent) environment(own []string, tag string) []string {
-	env := []string{"HOME=" + a.home, "USER=user", "LOGNAME=user", "SHELL=" + a.bash, "PATH=" + guestPath, "LANG=C.UTF-8", tagVariable + "=" + tag}
-	if a.tmp != APITmp {
-		env = append(env, "TMPDIR="+a.tmp)
+	env := []string{
+		"HOME=" + a.home, "USER=user", "LOGNAME=user", "SHELL=" + a.bash,
+		"LANG=" + a.spec.Locale, "LC_ALL=" + a.spec.Locale, tagVariable + "=" + tag,
+	}
+	if a.spec.Kind == Namespaces {
+		env = append(env, "PATH="+systemPath+":"+aliasDir, "XDG_RUNTIME_DIR="+runtimeDir)
+	} else {
+		env = append(env, "PATH="+systemPath, "TMPDIR="+a.tmp)
 	}
 	return append(env, own...)
 }

@@ -13,6 +13,9 @@ import (
 const (
 	guestID  = 1000  // the guest's user and group inside namespaces
 	nobodyID = 65534 // what root drops to under Landlock, where ids are the host's
+
+	serviceLocale = "en_US.UTF-8"
+	plainLocale   = "C.UTF-8" // for a host that lacks it
 )
 
 type host struct {
@@ -20,6 +23,7 @@ type host struct {
 	dir    *privateDir
 	kind   Kind
 	owner  int
+	locale string
 	gaps   []string
 }
 
@@ -31,7 +35,7 @@ func Open(ctx context.Context, c Config) (Host, error) {
 	}
 	var reasons []string
 	for _, kind := range c.Kinds {
-		h := &host{config: c, dir: dir, kind: kind, owner: -1}
+		h := &host{config: c, dir: dir, kind: kind, owner: -1, locale: plainLocale}
 		if err = h.prepare(); err == nil {
 			err = h.try(ctx)
 		}
@@ -87,6 +91,7 @@ func firstClosedAncestor(path string) string {
 	return ""
 }
 
+// try runs a command, which also finds out whether the host has the service's locale.
 func (h *host) try(ctx context.Context) (err error) {
 	m, err := h.Boot(ctx, "probe")
 	if err != nil {
@@ -95,7 +100,7 @@ func (h *host) try(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, m.Halt()) }()
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	p, err := m.Start(ctx, Command{Script: ": > probe", Dir: APIHome})
+	p, err := m.Start(ctx, Command{Script: ": > probe && LC_ALL=" + serviceLocale + ` && printf %s "${#e}"`, Dir: APIHome, Env: []string{"e=é", "LC_ALL=C"}})
 	if err != nil {
 		return fmt.Errorf("start bash: %w", err)
 	}
@@ -109,6 +114,10 @@ func (h *host) try(ctx context.Context) (err error) {
 	if p.Exit != (Exit{}) {
 		complaint, _ := io.ReadAll(io.LimitReader(p.Stderr, maxComplaintBytes))
 		return fmt.Errorf("bash ended with %+v: %s", p.Exit, complaint)
+	}
+	length := make([]byte, 1)
+	if _, err := p.Stdout.Read(length); err == nil && length[0] == '1' {
+		h.locale = serviceLocale
 	}
 	return nil
 }

@@ -45,19 +45,24 @@ func landlockGaps(hostNetwork bool) ([]string, error) {
 }
 
 // restrictThread confines the calling thread, and what it forks, to the box's directories.
-func restrictThread(home, tmp string) error {
+// Terminals come all or none, so they are for a guest whose user does not own the host's.
+func restrictThread(home, tmp string, terminals bool) error {
 	config := landlock.Config{HandledAccessFS: landlock.V9.HandledAccessFS, Scoped: landlock.V9.Scoped}.BestEffort()
 	devices := make([]string, len(guestDevices))
 	for i, name := range guestDevices {
 		devices[i] = "/dev/" + name
 	}
-	ruleset, flags, err := config.NewRulesetFD(
+	rules := []landlock.Rule{
 		landlock.RODirs(systemDirs...).IgnoreIfMissing(),
-		landlock.RODirs("/etc", "/proc", "/sys/devices/system/cpu").IgnoreIfMissing(),
+		landlock.RODirs("/etc", "/proc", cpuDir).IgnoreIfMissing(),
 		landlock.ROFiles("/etc/resolv.conf").IgnoreIfMissing(), // often a link into /run
 		landlock.RWFiles(devices...).WithIoctlDev().IgnoreIfMissing(),
 		landlock.RWDirs(home, tmp).WithRefer().WithResolveUnix(),
-	)
+	}
+	if terminals {
+		rules = append(rules, landlock.RWFiles("/dev/ptmx", "/dev/pts").WithIoctlDev().IgnoreIfMissing())
+	}
+	ruleset, flags, err := config.NewRulesetFD(rules...)
 	if err != nil {
 		return fmt.Errorf("build the Landlock rules: %w", err)
 	}

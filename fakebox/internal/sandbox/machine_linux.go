@@ -33,9 +33,20 @@ type machine struct {
 }
 
 func (h *host) Boot(ctx context.Context, name string) (Machine, error) {
+	return h.boot(ctx, name, false)
+}
+
+func (h *host) BootLazy(ctx context.Context, name string) (Machine, error) {
+	return h.boot(ctx, name, true)
+}
+
+func (h *host) boot(ctx context.Context, name string, lazy bool) (Machine, error) {
 	m := &machine{dir: filepath.Join(h.dir.path, name), owner: h.owner}
 	m.halt = sync.OnceValue(m.end)
-	spec := bootSpec{Kind: h.kind, Dir: m.dir, Owner: h.owner, HostNetwork: h.config.HostNetwork, DiskBytes: h.config.DiskBytes}
+	spec := bootSpec{
+		Kind: h.kind, Dir: m.dir, Owner: h.owner, HostNetwork: h.config.HostNetwork, DiskBytes: h.config.DiskBytes,
+		Lazy: lazy, Locale: h.locale,
+	}
 	if err := m.boot(ctx, spec); err != nil {
 		err = errors.Join(err, m.Halt())
 		if m.complaint.Len() > 0 {
@@ -79,8 +90,10 @@ func (m *machine) boot(ctx context.Context, spec bootSpec) error {
 	}
 	defer home.Close()
 	// A capped home is mounted only inside the machine, so go through the open file.
-	m.disk, err = os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", home.Fd()))
-	return err
+	if m.disk, err = os.OpenRoot(fmt.Sprintf("/proc/self/fd/%d", home.Fd())); err != nil {
+		return err
+	}
+	return m.addSkeleton()
 }
 
 func (m *machine) makeDirs() error {

@@ -6,22 +6,21 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
 )
 
+const (
+	runtimeDir = "/run/user/1000"
+	aliasDir   = "/opt/fakebox/bin" // last on PATH
+	cpuDir     = "/sys/devices/system/cpu"
+)
+
 var (
 	systemDirs   = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
 	guestDevices = []string{"null", "zero", "full", "random", "urandom", "tty"}
-	// sharedEtc is what installed programs need of the host's /etc. The rest may be private.
-	sharedEtc = []string{
-		"alternatives", "ca-certificates", "crypto-policies", "fonts", "java*", "ld.so.*", "magic", "mime.types",
-		"os-release", "perl", "pki/ca-trust", "pki/tls/cert*", "protocols", "python3*", "services",
-		"ssl/cert*", "ssl/openssl.cnf", "terminfo",
-	}
 )
 
 func askForNamespaces(attr *syscall.SysProcAttr, spec bootSpec) {
@@ -36,13 +35,14 @@ func askForNamespaces(attr *syscall.SysProcAttr, spec bootSpec) {
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: guestID, HostID: os.Geteuid(), Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: guestID, HostID: os.Getegid(), Size: 1}}
 	// The agent is not root in there, so it would lose these at exec.
-	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP}
+	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_CHROOT, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE}
 }
 
 // enterRoot builds the guest's file system and moves the agent into it.
-func enterRoot(spec bootSpec) error {
+// It returns the plain home directory, and whether a lazy mount covers it.
+func enterRoot(spec bootSpec) (home *os.File, lazy bool, err error) {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("make mounts private: %w", err)
+		return nil, false, fmt.Errorf("make mounts private: %w", err)
 	}
 	bootID := uuid.NewString()
 	hostname := "box-" + bootID[:8]
@@ -52,25 +52,36 @@ func enterRoot(spec bootSpec) error {
 		r.share(dir)
 	}
 	r.addEtc(hostname, spec.HostNetwork)
+	r.addChrome()
 	r.addDevices()
+	r.share(cpuDir)
 	r.mount("proc", "/proc", "")
 	r.write("/run/boot_id", bootID+"\n")
 	r.bind(r.dir+"/run/boot_id", "/proc/sys/kernel/random/boot_id", true)
 	r.bind(filepath.Join(spec.Dir, "tmp"), APITmp, false)
+	r.step("open /tmp to all", func() error { return unix.Chmod(r.dir+APITmp, 0o1777) })
 	r.link(APITmp, "/var/tmp")
-	if spec.DiskBytes > 0 {
-		r.mount("tmpfs", APIHome, fmt.Sprintf("size=%d,mode=750,uid=%d,gid=%[2]d", spec.DiskBytes, guestID))
-	} else {
-		r.bind(filepath.Join(spec.Dir, "home"), APIHome, false)
-	}
+	r.mount("tmpfs", runtimeDir, fmt.Sprintf("size=64m,mode=700,uid=%d,gid=%[1]d", guestID))
+	home, lazy = r.addHome(spec)
 	r.step("make / read-only", func() error { return remountReadOnly(r.dir) })
 	r.step("set the host name", func() error { return unix.Sethostname([]byte(hostname)) })
 	if !spec.HostNetwork {
-		r.step("bring loopback up", raiseLoopback)
+		r.step("bring the network up", raiseNetwork)
 	}
-	// pivot_root is refused in containers that do allow the rest.
-	r.step("chroot", func() error { return errors.Join(unix.Chroot(r.dir), unix.Chdir("/")) })
-	return r.err
+	r.step("enter the new root", func() error { return changeRoot(r.dir) })
+	return home, lazy, r.err
+}
+
+// changeRoot prefers pivot_root, since a program under chroot may make no namespaces, which Chrome's own sandbox needs.
+func changeRoot(dir string) error {
+	if err := unix.Chdir(dir); err != nil {
+		return err
+	}
+	if unix.PivotRoot(".", ".") != nil {
+		// It is refused in containers that do allow the rest.
+		return errors.Join(unix.Chroot("."), unix.Chdir("/"))
+	}
+	return errors.Join(unix.Unmount(".", unix.MNT_DETACH), unix.Chdir("/"))
 }
 
 // rootBuilder fills a new root, and does nothing more after its first failure.
@@ -137,22 +148,12 @@ func (r *rootBuilder) share(path string) {
 	}
 }
 
-func (r *rootBuilder) addEtc(hostname string, hostNetwork bool) {
-	for _, pattern := range sharedEtc {
-		paths, _ := filepath.Glob("/etc/" + pattern)
-		for _, path := range paths {
-			r.share(path)
-		}
-	}
-	r.write("/etc/passwd", fmt.Sprintf("root:x:0:0::/root:/bin/bash\nuser:x:%d:%[1]d::%s:/bin/bash\nnobody:x:%d:%[3]d::/:/bin/false\n", guestID, APIHome, nobodyID))
-	r.write("/etc/group", fmt.Sprintf("root:x:0:\nuser:x:%d:\nnogroup:x:%d:\n", guestID, nobodyID))
-	r.write("/etc/hostname", hostname+"\n")
-	r.write("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n127.0.1.1 "+hostname+"\n")
-	r.write("/etc/nsswitch.conf", "hosts: files dns\n")
-	r.write("/etc/machine-id", strings.ReplaceAll(uuid.NewString(), "-", "")+"\n")
-	r.link("/proc/self/mounts", "/etc/mtab")
-	if resolvers, err := os.ReadFile("/etc/resolv.conf"); err == nil && hostNetwork {
-		r.write("/etc/resolv.conf", string(resolvers))
+// addChrome gives the host's browser the names that it has in a real box.
+func (r *rootBuilder) addChrome() {
+	r.share("/opt/google")
+	if browser, found := findProgram("google-chrome-stable", "google-chrome", "chromium"); found {
+		r.link(browser, aliasDir+"/google-chrome-stable")
+		r.link(browser, aliasDir+"/google-chrome")
 	}
 }
 
@@ -164,25 +165,11 @@ func (r *rootBuilder) addDevices() {
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
 		r.link(fmt.Sprint("/proc/self/fd/", fd), "/dev/"+name)
 	}
-	r.mount("tmpfs", "/dev/shm", "mode=1777,size=64m")
-	r.mount("devpts", "/dev/pts", "newinstance,ptmxmode=0666")
+	r.mount("tmpfs", "/dev/shm", "mode=1777,size=1g")
+	r.mount("devpts", "/dev/pts", "newinstance,ptmxmode=0666,mode=620")
 	r.link("pts/ptmx", "/dev/ptmx")
 }
 
 func remountReadOnly(dir string) error {
 	return unix.MountSetattr(unix.AT_FDCWD, dir, 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-}
-
-func raiseLoopback() error {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(socket)
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	lo.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, lo)
 }

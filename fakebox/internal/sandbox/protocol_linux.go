@@ -26,16 +26,18 @@ const (
 type operation string
 
 const (
-	opBoot        operation = "boot"
-	opStart       operation = "start"
-	opSignalGroup operation = "signalGroup"
-	opSignalTree  operation = "signalTree"
-	opSignalAll   operation = "signalAll"
-	opOpen        operation = "open"
-	opCreate      operation = "create"
-	opStat        operation = "stat"
-	opList        operation = "list"
-	opDial        operation = "dial"
+	opBoot          operation = "boot"
+	opStart         operation = "start"
+	opSignalGroup   operation = "signalGroup"
+	opSignalTree    operation = "signalTree"
+	opSignalAll     operation = "signalAll"
+	opOpen          operation = "open"
+	opCreate        operation = "create"
+	opStat          operation = "stat"
+	opList          operation = "list"
+	opDial          operation = "dial"
+	opRelay         operation = "relay"
+	opFinishRestore operation = "finishRestore"
 )
 
 type request struct {
@@ -57,6 +59,8 @@ type bootSpec struct {
 	Owner       int
 	HostNetwork bool
 	DiskBytes   int64
+	Lazy        bool
+	Locale      string
 }
 
 type reply struct {

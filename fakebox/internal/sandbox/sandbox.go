@@ -53,8 +53,11 @@ type Host interface {
 	Gaps() []string
 	// Dir is the private directory. Callers may keep files there.
 	Dir() string
-	// Boot starts a machine with an empty disk. One name has one machine at a time.
+	// Boot starts a machine with a new user's home. One name has one machine at a time.
 	Boot(ctx context.Context, name string) (Machine, error)
+	// BootLazy is Boot for a restore that takes time: another mount serves home until FinishRestore.
+	// Without namespaces, or on a file system that cannot carry that mount, it is the same as Boot.
+	BootLazy(ctx context.Context, name string) (Machine, error)
 	// Close removes the private directory. Halt every machine first.
 	Close() error
 }
@@ -65,6 +68,12 @@ type Machine interface {
 	Disk() *os.Root
 	// Owner is the host's id for the guest's user and group, or -1 if they are fakebox's own.
 	Owner() int
+	// FinishRestore swaps a lazy home for the plain disk, and otherwise does nothing. Each path then
+	// names another inode, while open files and working directories still reach the same data.
+	FinishRestore(ctx context.Context) error
+	// GiveDotFoldersToRoot takes home's dot folders, and the folders in them, from the guest. Call it before any command.
+	// With an Owner of -1 they keep their owner, and only lose the owner's rights.
+	GiveDotFoldersToRoot() error
 	Start(ctx context.Context, c Command) (*Process, error)
 	// SignalGroup sends a signal to a command's process group.
 	SignalGroup(ctx context.Context, p *Process, s Signal) error
@@ -81,6 +90,9 @@ type Machine interface {
 	List(ctx context.Context, path string, limit int) ([]Entry, error)
 	// Dial connects to a guest's port. A listener bound to loopback answers only if loopback is set.
 	Dial(ctx context.Context, port int, loopback bool) (net.Conn, error)
+	// Relay starts or ends a listener on the machine's own addresses that leads to the same port on loopback.
+	// A machine that shares the host's network has none.
+	Relay(ctx context.Context, port int, on bool) error
 	// Halt ends every process and erases the disk.
 	Halt() error
 }
