@@ -1,4 +1,5 @@
 """Prints its port, then answers each GET with what it received. /old redirects."""
+
 import json
 import socketserver
 import sys
