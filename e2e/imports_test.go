@@ -18,7 +18,7 @@ func TestImportRules(t *testing.T) {
 		"server/internal/":    {"server/internal/", "boxclient", sdk},
 		"fakebox":             {"fakebox"},
 		"cmd/fakebox":         {"fakebox"},
-		"cmd/chatgpt-box-mcp": {"server", "boxclient", sdk},
+		"cmd/chatgpt-box-mcp": {"cmd/chatgpt-box-mcp/internal/", "server", "boxclient", sdk},
 		"cmd/demo":            {""},
 		"e2e":                 {""},
 	}
