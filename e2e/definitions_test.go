@@ -125,24 +125,11 @@ func TestWithNoKeyToolsAreListedAndCallsSayHowToSetOne(t *testing.T) {
 		"path": "a", "content": "", "command": "true", "job_id": someJobID, "pattern": "a", "port": 80, "name": "a", "edits": []edit{replace("a", "", "a")},
 	}
 	equal(t, "tools", len(s.tools), 26)
-	for tool := range s.tools {
-		s.fails(tool, everyArgument, "no API key", "BOX_API_KEY")
+	for tool, definition := range s.tools {
+		given, input := maps.Clone(everyArgument), convert[jsonschema.Schema](t, definition.InputSchema)
+		maps.DeleteFunc(given, func(name string, _ any) bool { return input.Properties[name] == nil })
+		s.fails(tool, given, "no API key", "BOX_API_KEY")
 	}
-}
-
-func TestArguments(t *testing.T) {
-	t.Parallel()
-	s := start(t, setup{})
-	s.ok("box_list", args{"limit": json.RawMessage("60.0"), "cursor": nil})
-	contains(t, s.ok("box_list", args{"Limit": 1}).Note, "ignored them: Limit")
-	s.fails("box_list", args{"limit": "60"}, "limit must be a whole number of 1 to 200")
-	s.fails("box_list", args{"limit": 1.5}, "limit must be a whole number")
-	s.fails("box_list", args{"sort": "up"}, "sort must be one of asc, desc")
-	s.fails("box_get", nil, "box_id is required")
-	s.fails("box_create", args{"ttl_seconds": 0}, "1 to 2592000, or null")
-	s.fails("box_create", args{"ttl_seconds": -1}, "1 to 2592000, or null")
-	s.fails("box_create", args{"no_env": "true"}, "true or false")
-	equal(t, "starts", s.fake.Starts(), 0)
 }
 
 func TestChatGPTGetsThePayloadOnce(t *testing.T) {

@@ -65,7 +65,11 @@ func describeArguments(text *strings.Builder, prefix string, object *jsonschema.
 func describeValue(s *jsonschema.Schema) string {
 	switch {
 	case s.AnyOf != nil:
-		return describeValue(s.AnyOf[0]) + ", or null"
+		var forms []string
+		for _, form := range s.AnyOf {
+			forms = append(forms, describeValue(form))
+		}
+		return strings.Join(forms, ", or ")
 	case s.Enum != nil:
 		return strings.ReplaceAll(strings.Trim(fmt.Sprint(s.Enum), "[]"), " ", ", ")
 	case s.Pattern != "":

@@ -15,6 +15,8 @@ import (
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
 )
 
+const ignoredNote = "This tool has no such arguments, and ignored them: %s."
+
 // Config holds the rules of a Runner. No field may be empty but ReadOnly.
 type Config struct {
 	Budget   time.Duration // every call answers within this
@@ -62,8 +64,15 @@ func (r *Runner) call(ctx context.Context, t Tool, params *mcp.CallToolParamsRaw
 	}
 	r.logCall(ctx, t.Name, call.boxID, time.Since(started), err)
 	if err != nil {
-		text := failure.Explain(failure.Call{Name: t.Name, ReadOnly: t.Access == ReadOnly}, r.config.Advise(err, call.boxID), r.config.Redactor)
+		advised := failure.From(r.config.Advise(err, call.boxID))
+		if call.ignored.HaveValue() {
+			advised = advised.WithNext("%s "+ignoredNote, advised.Next, &call.ignored)
+		}
+		text := failure.Explain(failure.Call{Name: t.Name, ReadOnly: t.Access == ReadOnly}, advised, r.config.Redactor)
 		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+	}
+	if call.ignored.Any() {
+		result.AddNote(ignoredNote, &call.ignored)
 	}
 	if r.config.Redactor.Value(result) {
 		result.AddNote(RedactedNote)

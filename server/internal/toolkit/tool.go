@@ -7,12 +7,10 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit/schema"
 )
 
@@ -44,8 +42,9 @@ type Tool struct {
 
 // boundCall is a handler with its checked arguments.
 type boundCall struct {
-	boxID string
-	run   func(context.Context) (Result, error)
+	boxID   string
+	ignored schema.Strays
+	run     func(context.Context) (Result, error)
 }
 
 // Checker is implemented by arguments with a rule that their schema's tags cannot state, such as one between two
@@ -60,23 +59,17 @@ func New[Args any, R Result](spec Spec, handle func(context.Context, Args) (R, e
 	t := Tool{Spec: spec, input: schema.Arguments[Args](), output: schema.Result[R]()}
 	t.bind = func(arguments json.RawMessage) (boundCall, error) {
 		var args Args
-		unknown, err := t.input.Decode(arguments, &args)
+		strays, err := t.input.Decode(arguments, &args)
+		if strays.HaveValue() && spec.Access != ReadOnly {
+			return boundCall{}, failure.Refuse("it has no such arguments: %s", &strays).WithNext("Call again with only these: %s.", t.input.Names())
+		}
 		if checker, ok := any(args).(Checker); ok && err == nil {
 			err = checker.Check()
 		}
 		if err != nil {
-			return boundCall{}, failure.Mark(failure.NotDone, err)
+			return boundCall{ignored: strays}, failure.Mark(failure.NotDone, err)
 		}
-		call := boundCall{run: func(ctx context.Context) (Result, error) {
-			r, err := handle(ctx, args)
-			if err != nil {
-				return nil, err
-			}
-			if len(unknown) > 0 {
-				r.AddNote("This tool has no such arguments, and ignored them: %s.", output.Clip(strings.Join(unknown, ", "), 200))
-			}
-			return r, nil
-		}}
+		call := boundCall{ignored: strays, run: func(ctx context.Context) (Result, error) { return handle(ctx, args) }}
 		if onBox, ok := any(args).(OnBox); ok {
 			call.boxID = onBox.Box()
 		}
@@ -84,6 +77,9 @@ func New[Args any, R Result](spec Spec, handle func(context.Context, Args) (R, e
 	}
 	return t
 }
+
+// PublishBounds shows the bounds of an argument that is tagged unpublished, if the tool has it.
+func (t Tool) PublishBounds(argument string) { t.input.Publish(argument) }
 
 func (t Tool) definition() *mcp.Tool {
 	meta := mcp.Meta{"openai/toolInvocation/invoking": t.Invoking, "openai/toolInvocation/invoked": t.Invoked}

@@ -9,7 +9,7 @@ import (
 
 // boxArg is embedded in the arguments of every tool that acts on a box.
 type boxArg struct {
-	BoxID string `json:"box_id" arg:"required" pattern:"^bx_[23456789abcdefghjkmnpqrstuvwxyz]{8}$" like:"a box id such as bx_2k7m9qrs, from box_list or box_create"`
+	BoxID string `json:"box_id" arg:"required,unpublished" pattern:"^bx_[23456789abcdefghjkmnpqrstuvwxyz]{8}$" like:"a box id such as bx_2k7m9qrs, from box_list or box_create"`
 }
 
 func (a boxArg) Box() string { return a.BoxID }
@@ -22,7 +22,7 @@ type fileArg struct {
 
 // requestKeyArg is embedded in the arguments of calls that must not be carried out twice.
 type requestKeyArg struct {
-	RequestKey string `json:"request_key" max:"200" doc:"A unique name for this request. A repeat with it returns the first result"`
+	RequestKey string `json:"request_key" arg:"unpublished" max:"200" doc:"Unique name; a repeat with it returns the first result"`
 }
 
 // key makes one up if none was given, so that an error can always offer a safe way to try again.

@@ -27,7 +27,7 @@ type Deps struct {
 
 // All returns every tool.
 func All(d *Deps) []toolkit.Tool {
-	return slices.Concat(
+	all := slices.Concat(
 		accountTools{d}.list(),
 		boxTools{d}.list(),
 		commandTools{d}.list(),
@@ -45,6 +45,8 @@ func All(d *Deps) []toolkit.Tool {
 		updateTools{d}.list(),
 		writeTools{d}.list(),
 	)
+	publishOriginalBounds(all)
+	return all
 }
 
 // Resources returns what the server offers beside its tools.

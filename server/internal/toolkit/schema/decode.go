@@ -1,104 +1,127 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/rawjson"
 )
 
-// maxInteger is the largest whole number that JSON is sure to carry.
-const maxInteger = 1 << 53
+const (
+	// maxInteger is the largest whole number that JSON is sure to carry.
+	maxInteger = 1 << 53
+	// maxItems bounds a list that has no bound of its own.
+	maxItems = 10_000
 
-// Decode checks arguments against s and stores them in the struct that pointer leads to. It returns the names that s
-// does not have. Null stands for an absent argument, unless that is nullable. No error quotes a value.
-func (s *Schema) Decode(arguments json.RawMessage, pointer any) (unknown []string, err error) {
-	if len(arguments) == 0 {
-		arguments = json.RawMessage("null")
+	null = "null"
+)
+
+// Decode checks arguments against s and stores them in the struct that pointer leads to. No error quotes a value.
+// It returns the arguments that s does not have even with an error, which one of them may explain.
+//
+// It takes what is plainly meant: null or an empty value for an absent argument, and a value's JSON inside a string.
+func (s *Schema) Decode(arguments json.RawMessage, pointer any) (Strays, error) {
+	if arguments = unwrap(arguments); isEmpty(arguments) {
+		arguments = json.RawMessage("{}")
 	}
-	err = s.decodeObject(arguments, reflect.ValueOf(pointer).Elem(), "", &unknown)
-	return unknown, err
+	d := decoder{root: s}
+	err := d.object(s, arguments, reflect.ValueOf(pointer).Elem(), "")
+	return d.strays, err
 }
 
-func (s *Schema) decodeObject(raw json.RawMessage, into reflect.Value, prefix string, unknown *[]string) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(raw, &given) != nil {
-		if prefix == "" {
-			return errors.New("the arguments must be a JSON object")
+type decoder struct {
+	root   *Schema
+	strays Strays
+}
+
+func (d *decoder) object(s *Schema, raw json.RawMessage, into reflect.Value, prefix string) error {
+	given := make([]json.RawMessage, len(s.Properties))
+	isObject := rawjson.Members(raw, func(name string, value json.RawMessage) {
+		if i := slices.IndexFunc(s.Properties, func(p property) bool { return p.name == name }); i >= 0 {
+			given[i] = value
+		} else if !s.open {
+			d.strays.add(prefix, name, !isEmpty(value), s, d.root)
 		}
-		return fmt.Errorf("%s must be an object", strings.TrimSuffix(prefix, "."))
+	})
+	switch {
+	case !isObject && prefix == "":
+		return errors.New("the arguments must be a JSON object")
+	case !isObject:
+		return fmt.Errorf("%s must be %s", strings.TrimSuffix(prefix, "."), s.accepts())
 	}
-	for _, p := range s.Properties {
-		value, field, rule := given[p.name], into.FieldByIndex(p.index), p.schema
-		delete(given, p.name)
-		if string(value) == "null" && rule.AnyOf != nil {
-			if err := json.Unmarshal(value, field.Addr().Interface()); err != nil {
-				return fmt.Errorf("%s%s: %w", prefix, p.name, err)
-			}
-			continue
-		}
-		if value == nil || string(value) == "null" {
-			if slices.Contains(s.Required, p.name) {
-				return fmt.Errorf("%s%s is required: %s", prefix, p.name, rule.accepts())
-			}
-			if value = rule.Default; value == nil || field.Kind() == reflect.Pointer {
-				continue
-			}
-		}
-		if field.Kind() == reflect.Pointer {
-			field.Set(reflect.New(field.Type().Elem()))
-			field = field.Elem()
-		}
-		if err := rule.decode(value, field, prefix+p.name, unknown); err != nil {
+	for i, p := range s.Properties {
+		if err := d.field(p.schema, given[i], into.FieldByIndex(p.index), prefix+p.name, slices.Contains(s.Required, p.name)); err != nil {
 			return err
 		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		*unknown = append(*unknown, prefix+name)
 	}
 	return nil
 }
 
-func (s *Schema) decode(raw json.RawMessage, into reflect.Value, name string, unknown *[]string) error {
+func (d *decoder) field(s *Schema, raw json.RawMessage, into reflect.Value, name string, required bool) error {
+	if s.absent != "" && bytes.EqualFold(raw, []byte(strconv.Quote(s.absent))) {
+		raw = nil
+	}
+	if s.Type != "string" {
+		raw = unwrap(raw)
+	}
+	switch {
+	case string(raw) == null && s.AnyOf != nil:
+		if err := json.Unmarshal(raw, into.Addr().Interface()); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	case raw == nil || string(raw) == null || !required && s.takesAsAbsent(raw):
+		if required {
+			return fmt.Errorf("%s is required: %s", name, s.accepts())
+		}
+		if raw = s.Default; raw == nil || into.Kind() == reflect.Pointer {
+			return nil
+		}
+	}
+	if into.Kind() == reflect.Pointer {
+		into.Set(reflect.New(into.Type().Elem()))
+		into = into.Elem()
+	}
+	return d.value(s, raw, into, name)
+}
+
+func (s *Schema) takesAsAbsent(raw json.RawMessage) bool {
+	return !s.emptyCounts && isEmpty(raw) && (raw[0] == '"' || s.Type == "array" || s.Type == "object")
+}
+
+func (d *decoder) value(s *Schema, raw json.RawMessage, into reflect.Value, name string) error {
 	rule, valid, got := s, false, ""
 	if s.AnyOf != nil {
 		rule = s.AnyOf[0]
 	}
 	switch rule.Type {
 	case "object":
-		return rule.decodeObject(raw, into, name+".", unknown)
+		return d.object(rule, unwrap(raw), into, name+".")
+	case "array":
+		return d.list(rule, raw, into, name)
 	case "boolean":
-		valid = string(raw) == "true" || string(raw) == "false"
-		into.SetBool(string(raw) == "true")
+		yes := bytes.EqualFold(raw, []byte("true"))
+		valid = yes || bytes.EqualFold(raw, []byte("false"))
+		into.SetBool(yes)
 	case "integer":
 		n, err := strconv.ParseFloat(string(raw), 64)
-		valid = err == nil && n == math.Trunc(n) && math.Abs(n) <= maxInteger && within(int64(n), rule.Minimum, rule.Maximum)
+		valid = err == nil && json.Valid(raw) && n == math.Trunc(n) && math.Abs(n) <= maxInteger && rule.within(int64(n))
 		into.SetInt(int64(n))
 	case "string":
-		var text string
-		valid = json.Unmarshal(raw, &text) == nil &&
-			(rule.Enum == nil || slices.Contains(rule.Enum, text)) && (rule.pattern == nil || rule.pattern.MatchString(text))
-		if length := utf8.RuneCountInString(text); valid && !within(int64(length), rule.MinLength, rule.MaxLength) {
+		text, isString := rawjson.String(raw)
+		valid = isString && (rule.Enum == nil || slices.Contains(rule.Enum, text)) && (rule.pattern == nil || rule.pattern.MatchString(text))
+		if length := utf8.RuneCountInString(text); valid && !rule.within(int64(length)) {
 			valid, got = false, fmt.Sprintf(", and it has %d", length)
 		}
 		into.SetString(text)
-	case "array":
-		var items []json.RawMessage
-		if valid = json.Unmarshal(raw, &items) == nil && within(int64(len(items)), rule.MinItems, rule.MaxItems); !valid {
-			break
-		}
-		into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
-		for i, item := range items {
-			if err := rule.Items.decode(item, into.Index(i), fmt.Sprintf("%s[%d]", name, i), unknown); err != nil {
-				return err
-			}
-		}
 	}
 	if !valid {
 		return fmt.Errorf("%s must be %s%s", name, s.accepts(), got)
@@ -106,37 +129,77 @@ func (s *Schema) decode(raw json.RawMessage, into reflect.Value, name string, un
 	return nil
 }
 
-func within(n int64, low, high *int64) bool {
-	return (low == nil || n >= *low) && (high == nil || n <= *high)
+func (d *decoder) list(s *Schema, raw json.RawMessage, into reflect.Value, name string) error {
+	var items []json.RawMessage
+	isList := rawjson.Items(raw, func(item json.RawMessage) {
+		if len(items) <= maxItems {
+			items = append(items, item)
+		}
+	})
+	if !isList || len(items) > maxItems || !s.within(int64(len(items))) {
+		return fmt.Errorf("%s must be %s", name, s.accepts())
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
+	for i, item := range items {
+		if err := d.value(s.Items, item, into.Index(i), fmt.Sprintf("%s[%d]", name, i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unwrap returns what is inside a string, for the clients that send every value as one.
+func unwrap(raw json.RawMessage) json.RawMessage {
+	text, _ := rawjson.String(raw)
+	if text = strings.TrimSpace(text); text != "" {
+		return json.RawMessage(text)
+	}
+	return raw
+}
+
+// isEmpty reports whether a value is missing, null, or a string, list or object with nothing in it.
+func isEmpty(raw json.RawMessage) bool {
+	if len(raw) >= 2 && (raw[0] == '[' || raw[0] == '{') {
+		return len(bytes.TrimSpace(raw[1:len(raw)-1])) == 0 && json.Valid(raw)
+	}
+	return len(raw) == 0 || string(raw) == null || string(raw) == `""`
+}
+
+func (s *Schema) within(n int64) bool {
+	return (s.low == nil || n >= *s.low) && (s.high == nil || n <= *s.high)
 }
 
 // accepts says in words what s allows.
 func (s *Schema) accepts() string {
 	switch {
+	case s.AnyOf != nil && s.absent != "":
+		return fmt.Sprintf("%s, or null, or %q", s.AnyOf[0].accepts(), s.absent)
 	case s.AnyOf != nil:
 		return s.AnyOf[0].accepts() + ", or null"
 	case s.Enum != nil:
 		return "one of " + strings.Join(s.Enum, ", ")
-	case s.Pattern != "":
+	case s.like != "":
 		return s.like
+	case s.Type == "object":
+		return "an object"
 	case s.Type == "boolean":
 		return "true or false"
 	case s.Type == "integer":
-		return "a whole number" + span(s.Minimum, s.Maximum, "")
+		return "a whole number" + s.span("")
 	case s.Type == "array":
-		return "a list" + span(s.MinItems, s.MaxItems, " items")
+		return "a list" + s.span(" items")
 	}
-	return "a string" + span(s.MinLength, s.MaxLength, " characters")
+	return "a string" + s.span(" characters")
 }
 
-func span(low, high *int64, unit string) string {
+func (s *Schema) span(unit string) string {
 	switch {
-	case low != nil && high != nil:
-		return fmt.Sprintf(" of %d to %d%s", *low, *high, unit)
-	case low != nil:
-		return fmt.Sprintf(" of at least %d%s", *low, unit)
-	case high != nil:
-		return fmt.Sprintf(" of at most %d%s", *high, unit)
+	case s.low != nil && s.high != nil:
+		return fmt.Sprintf(" of %d to %d%s", *s.low, *s.high, unit)
+	case s.low != nil:
+		return fmt.Sprintf(" of at least %d%s", *s.low, unit)
+	case s.high != nil:
+		return fmt.Sprintf(" of at most %d%s", *s.high, unit)
 	}
 	return ""
 }

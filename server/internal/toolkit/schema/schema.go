@@ -4,12 +4,20 @@
 // because an inferred schema cannot have defaults and bounds. These field tags are read:
 //
 //	json      the name; in a result, omitempty or omitzero makes the field optional
-//	arg       "required", or "nullable" where null has a meaning of its own (the field then receives it)
 //	default   filled in when the argument is absent; on a pointer field it is only published
 //	min, max  bounds on a number, on a string's characters, or on a list's items
 //	enum      the allowed strings, separated by commas
-//	pattern   a regular expression, with "like" giving an example for the error
+//	pattern   a regular expression
+//	like      says in an error what is accepted, where the type or pattern would not
+//	absent    a word that a nullable argument takes for being left out, for clients that must send every argument
 //	doc       the description
+//	arg       any of these, separated by commas:
+//	          required
+//	          nullable     null has a meaning of its own, and the field receives it
+//	          empty        an empty string or list has a meaning of its own, and is not taken for absent
+//	          unpublished  min, max and pattern are enforced, and cost no bytes in the definition
+//	          wait         max is published, and the handler gets a larger number too, to shorten it
+//	          open         the object may have members that the struct lacks
 package schema
 
 import (
@@ -17,6 +25,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,10 +47,14 @@ type Schema struct {
 	MaxItems    *int64          `json:"maxItems,omitempty"`
 	Items       *Schema         `json:"items,omitempty"`
 	Properties  properties      `json:"properties,omitzero"`
-	Required    []string        `json:"required,omitempty"`
+	Required    []string        `json:"required,omitzero"`
+	Additional  *bool           `json:"additionalProperties,omitempty"`
 
-	pattern *regexp.Regexp
-	like    string
+	// What is enforced, published or not.
+	low, high         *int64
+	pattern           *regexp.Regexp
+	like, absent      string
+	emptyCounts, open bool
 }
 
 type property struct {
@@ -69,36 +82,81 @@ func (ps properties) MarshalJSON() ([]byte, error) {
 }
 
 // Arguments returns the schema of a tool's arguments.
-func Arguments[T any]() *Schema { return of(reflect.TypeFor[T](), "", false) }
+func Arguments[T any]() *Schema {
+	s := of(reflect.TypeFor[T](), "", false)
+	if len(s.Properties) == 0 {
+		// Otherwise it reads as an object of any members, which clients cannot convert to a strict schema.
+		s.Required, s.Additional = []string{}, new(false)
+	}
+	return s
+}
 
 // Result returns the schema of a tool's result. A pointer that is not omitted may be null.
 func Result[T any]() *Schema { return of(reflect.TypeFor[T](), "", true) }
 
+// Publish shows the bounds of an argument that is tagged unpublished, if s has one of that name.
+func (s *Schema) Publish(argument string) {
+	for _, p := range s.Properties {
+		if p.name == argument {
+			p.schema.publish()
+		}
+	}
+}
+
+func (s *Schema) publish() {
+	switch s.Type {
+	case "integer":
+		// That a count or a wait cannot be negative goes without saying.
+		if s.Maximum = s.high; s.high != nil || s.low != nil && *s.low != 0 {
+			s.Minimum = s.low
+		}
+	case "array":
+		s.MinItems, s.MaxItems = s.low, s.high
+	case "string":
+		s.MinLength, s.MaxLength = s.low, s.high
+		if s.pattern != nil {
+			s.Pattern = s.pattern.String()
+		}
+	}
+}
+
 func of(t reflect.Type, tag reflect.StructTag, result bool) *Schema {
-	low, high := bound(tag, "min"), bound(tag, "max")
+	var s *Schema
 	switch kind := t.Kind(); {
 	case kind == reflect.Pointer:
 		return of(t.Elem(), tag, result)
 	case kind == reflect.Bool:
-		return &Schema{Type: "boolean"}
+		s = &Schema{Type: "boolean"}
 	case kind == reflect.Int || kind == reflect.Int64:
-		return &Schema{Type: "integer", Minimum: low, Maximum: high}
+		s = &Schema{Type: "integer"}
 	case kind == reflect.Float64:
-		return &Schema{Type: "number"}
+		s = &Schema{Type: "number"}
 	case kind == reflect.Slice:
-		return &Schema{Type: "array", Items: of(t.Elem(), "", result), MinItems: low, MaxItems: high}
+		s = &Schema{Type: "array", Items: of(t.Elem(), "", result)}
 	case kind == reflect.String || t == reflect.TypeFor[time.Time]():
-		s := &Schema{Type: "string", MinLength: low, MaxLength: high, Pattern: tag.Get("pattern"), like: tag.Get("like")}
-		if enum := tag.Get("enum"); enum != "" {
-			s.Enum = strings.Split(enum, ",")
-		}
-		if s.Pattern != "" {
-			s.pattern = regexp.MustCompile(s.Pattern)
-		}
-		return s
+		s = &Schema{Type: "string"}
 	default:
-		return ofStruct(t, result)
+		s = ofStruct(t, result)
 	}
+	s.low, s.high, s.like = bound(tag, "min"), bound(tag, "max"), tag.Get("like")
+	s.emptyCounts, s.open = has(tag, "empty"), has(tag, "open")
+	if enum := tag.Get("enum"); enum != "" {
+		s.Enum = strings.Split(enum, ",")
+	}
+	if pattern := tag.Get("pattern"); pattern != "" {
+		s.pattern = regexp.MustCompile(pattern)
+	}
+	if !has(tag, "unpublished") {
+		s.publish()
+	}
+	if has(tag, "wait") {
+		s.high = nil
+	}
+	return s
+}
+
+func has(tag reflect.StructTag, option string) bool {
+	return slices.Contains(strings.Split(tag.Get("arg"), ","), option)
 }
 
 func ofStruct(t reflect.Type, result bool) *Schema {
@@ -110,8 +168,11 @@ func ofStruct(t reflect.Type, result bool) *Schema {
 		}
 		s := of(field.Type, field.Tag, result)
 		alwaysSent := result && omitted == ""
-		if field.Tag.Get("arg") == "nullable" || (alwaysSent && field.Type.Kind() == reflect.Pointer) {
-			s = &Schema{AnyOf: []*Schema{s, {Type: "null"}}}
+		if has(field.Tag, "nullable") || (alwaysSent && field.Type.Kind() == reflect.Pointer) {
+			s = &Schema{AnyOf: []*Schema{s, {Type: "null"}}, absent: field.Tag.Get("absent")}
+			if s.absent != "" {
+				s.AnyOf = append(s.AnyOf, &Schema{Type: "string", Enum: []string{s.absent}})
+			}
 		}
 		s.Description = field.Tag.Get("doc")
 		if value, ok := field.Tag.Lookup("default"); ok {
@@ -120,7 +181,7 @@ func ofStruct(t reflect.Type, result bool) *Schema {
 			}
 			s.Default = json.RawMessage(value)
 		}
-		if alwaysSent || field.Tag.Get("arg") == "required" {
+		if alwaysSent || has(field.Tag, "required") {
 			object.Required = append(object.Required, name)
 		}
 		object.Properties = append(object.Properties, property{name: name, index: field.Index, schema: s})
