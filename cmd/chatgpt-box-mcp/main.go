@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -24,6 +23,7 @@ Usage: chatgpt-box-mcp [COMMAND] [--env-file PATH]
 Commands:
   serve        serve MCP over stdio, or HTTP if MCP_TRANSPORT=http (the default command)
   doctor       check the settings, the API and the key; starts nothing that bills
+                 --live  also start one small box and try the tools in it; asks first, unless given --yes
   healthcheck  exit 0 if the HTTP server that these settings describe is answering
   version      print the version
 
@@ -35,8 +35,6 @@ const signalEcho = 5 * time.Second
 
 // errReported is a failure whose command has already explained it.
 var errReported = errors.New("failed")
-
-type usageError struct{ error }
 
 func main() {
 	// One stray line on stdout would end the tunnel, so only the transport gets the real one.
@@ -63,11 +61,11 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout io.Writer) error {
-	command, envFile, err := parseArgs(args)
+	inv, err := parseArgs(args)
 	if err != nil {
 		return err
 	}
-	switch command {
+	switch inv.command {
 	case "help":
 		_, err = fmt.Fprint(stdout, usage, describeSettings())
 		return err
@@ -76,45 +74,16 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 		return err
 	}
 
-	settings, err := loadSettings(os.Environ(), envFile)
+	settings, err := loadSettings(os.Environ(), inv.envFile)
 	switch {
-	case command == "doctor":
-		return doctor(ctx, settings, err, stdout)
+	case inv.command == "doctor":
+		return doctor(ctx, inv, settings, err, stdout)
 	case err != nil:
 		return err
-	case command == "healthcheck":
+	case inv.command == "healthcheck":
 		return healthcheck(ctx, settings)
 	}
 	return serve(ctx, settings, os.Stdin, stdout)
-}
-
-// parseArgs takes flags on either side of the command. Its errors quote no value, which could be a key.
-func parseArgs(args []string) (command, envFile string, err error) {
-	flags := flag.NewFlagSet("chatgpt-box-mcp", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.StringVar(&envFile, "env-file", "", "")
-	showVersion := flags.Bool("version", false, "")
-
-	command = "serve"
-	if err = flags.Parse(args); err == nil && flags.NArg() > 0 {
-		command = flags.Arg(0)
-		err = flags.Parse(flags.Args()[1:])
-	}
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		return "help", "", nil
-	case err != nil:
-		return "", "", usageError{err}
-	case *showVersion:
-		return "version", "", nil
-	case flags.NArg() > 0:
-		return "", "", usageError{errors.New("too many arguments; quote a path that has spaces")}
-	}
-	switch command {
-	case "serve", "doctor", "healthcheck", "version", "help":
-		return command, envFile, nil
-	}
-	return "", "", usageError{errors.New("unknown command; use serve, doctor, healthcheck or version")}
 }
 
 func currentVersion() string {

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/cmd/chatgpt-box-mcp/internal/live"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/cmd/chatgpt-box-mcp/internal/report"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server"
+)
+
+// checkLive says what the live checks cost, asks, and runs them.
+func checkLive(ctx context.Context, s settings, dialect boxclient.Dialect, agreed bool, r *report.Report, out io.Writer) error {
+	if s.ReadOnly {
+		r.Line(report.Fail, "live", "BOX_MCP_READ_ONLY forbids a start: set it to false in the environment for this run")
+		return nil
+	}
+	s.AllowedSizes = nil // no size costs less than the one that the user agrees to
+	srv, err := server.New(s.serverConfig(nil))
+	if err != nil {
+		return err
+	}
+
+	ctx, release := holdSignals(ctx)
+	defer release()
+	fmt.Fprintf(out, "\n%s\n", live.Cost)
+	if !agreed && !confirm(ctx, "Start it?") {
+		return errors.New("nothing was started; answer y, or pass --yes")
+	}
+	fmt.Fprintln(out)
+	r.Line(report.OK, "version", "%s on %s/%s", currentVersion(), runtime.GOOS, runtime.GOARCH)
+	return live.Run(ctx, srv, dialect, r)
+}
+
+// confirm asks on stderr, so that the question is seen when the report goes to a file.
+func confirm(ctx context.Context, question string) bool {
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	answer, err := untilDone(ctx, func() (string, error) {
+		return bufio.NewReader(io.LimitReader(os.Stdin, 100)).ReadString('\n')
+	})
+	if err != nil {
+		fmt.Fprintln(os.Stderr)
+	}
+	answer = strings.ToLower(trimBlank(answer))
+	return answer == "y" || answer == "yes"
+}
+
+// untilDone gives up on a read of the terminal, which nothing can interrupt, once ctx is done.
+func untilDone(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// holdSignals is for a command that must clean up. Until release, no number of Ctrl-Cs ends the process, and a closed
+// terminal counts as one.
+func holdSignals(ctx context.Context) (_ context.Context, release func()) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(ctx, signals...)
+}

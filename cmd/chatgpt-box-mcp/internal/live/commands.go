@@ -1,0 +1,99 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+func (t *trial) command(ctx context.Context) (string, error) {
+	r, err := t.inBox(ctx, "box_execute_command", arguments{Command: "echo 'out é'; echo err >&2; exit 3"})
+	if err == nil && (r.ExitCode != 3 || r.Stdout != "out é\n" || r.Stderr != "err\n") {
+		err = fmt.Errorf("a command that prints two lines and exits with 3 gave %s", r.ending())
+	}
+	return "stdout, stderr and the exit code come back", err
+}
+
+// findLacking prints a word for each program that is missing. BusyBox's, which lack options that we use, have no --version.
+const findLacking = `
+for program in base64 cat chmod cp cut dd find flock grep head mkdir mv realpath rm setsid sha256sum sleep sort stat \
+  tail timeout truncate wc xargs python3 git; do
+  env "$program" --version >/dev/null 2>&1 || echo "$program"
+done
+((BASH_VERSINFO[0] >= 5)) || echo bash-5
+grep -qP '\d' <<<1 2>/dev/null || echo grep-with-PCRE
+[[ $(type -P google-chrome-stable google-chrome chromium chromium-browser) ]] || echo chrome`
+
+func (t *trial) programs(ctx context.Context) (string, error) {
+	out, err := t.shell(ctx, findLacking)
+	if err != nil {
+		return "", err
+	}
+	neededBy := map[string]string{"python3": "terminal jobs and box_browse", "git": "box_diff", "chrome": "box_browse"}
+	var vital, optional []string
+	lacking := strings.Fields(out)
+	for _, program := range lacking {
+		if tools, ok := neededBy[program]; ok {
+			optional = append(optional, program+" (for "+tools+")")
+		} else {
+			vital = append(vital, program)
+		}
+	}
+	t.noPython = slices.Contains(lacking, "python3")
+	switch {
+	case len(vital) > 0:
+		return "", fmt.Errorf("the box lacks %s", strings.Join(append(vital, optional...), ", "))
+	case len(optional) > 0:
+		return "", warning{fmt.Errorf("the box lacks %s: install what you need in it. The other tools have their programs", strings.Join(optional, ", "))}
+	}
+	return "bash 5, the GNU tools, python3, git and Chrome are there", nil
+}
+
+func (t *trial) job(ctx context.Context) (string, error) {
+	const waitsToBeReleased = "until [ -e doctor-release ]; do sleep 0.1; done; echo released"
+	r, err := t.inBox(ctx, "box_execute_command", arguments{Command: waitsToBeReleased, TimeoutSeconds: 1})
+	if err != nil {
+		return "", err
+	}
+	if r.Status != "running" {
+		return "", fmt.Errorf("a command that should have gone on as a job gave %s", r.ending())
+	}
+	if _, err := t.shell(ctx, "touch doctor-release"); err != nil {
+		return "", err
+	}
+	r, err = t.inBox(ctx, "box_job_status", arguments{JobID: r.JobID, WaitSeconds: new(waitSeconds)})
+	if err == nil && (r.Status != "succeeded" || r.Stdout != "released\n") {
+		err = fmt.Errorf("the job did not outlive its call: %s", r.ending())
+	}
+	return "a command outlives its call, and a later call gets its result", err
+}
+
+// The job's child holds a lock for as long as it lives, which a recycled process id cannot fake.
+const (
+	holdLock  = "flock doctor-lock sleep 600 & wait"
+	awaitLock = "while flock -n doctor-lock true; do sleep 0.1; done"
+	probeLock = "flock -w 2 doctor-lock true || echo held"
+)
+
+func (t *trial) cancel(ctx context.Context) (string, error) {
+	r, err := t.inBox(ctx, "box_job_start", arguments{Command: holdLock})
+	if err != nil {
+		return "", err
+	}
+	if _, err := t.shell(ctx, awaitLock); err != nil {
+		return "", err
+	}
+	if r, err = t.inBox(ctx, "box_job_cancel", arguments{JobID: r.JobID}); err != nil {
+		return "", err
+	}
+	if r.Status != "cancelled" {
+		return "", fmt.Errorf("a cancelled job gave %s", r.ending())
+	}
+	out, err := t.shell(ctx, probeLock)
+	if err == nil && out != "" {
+		err = errors.New("the job reads as cancelled, but its child still runs")
+	}
+	return "a cancel ends a job and its child", err
+}
