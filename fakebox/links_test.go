@@ -68,6 +68,10 @@ func TestAHostedPortReallyProxiesAndChecksItsToken(t *testing.T) {
 		c.visit(link).want(200, "path=/")
 		c.visit(site+"a%2Fb?x=1&"+token, "Authorization", "Bearer "+c.APIKey()).want(200, "path=/a%2Fb?x=1", "authorization=")
 		c.visit(site+"old?"+token).want(200, "path=/new?x=1")
+		c.visit(site+"older?"+token).want(200, "path=/new?x=1")
+		host := b.get().at("§.subdomain") + "-" + port + ".on.fakebox.invalid"
+		c.visit(link, "Origin", c.URL()).want(200, "host="+host, "origin=http://"+host)
+		c.visit(link, "Origin", "https://other.test").want(200, "origin=https://other.test")
 		c.visit(site).want(403, "error=invalid_token")
 		c.visit(c.URL()+"/app.js", "Referer", link).want(200, "path=/app.js")
 		c.visit(c.URL()+"/app.js", "Referer", site).want(403)
@@ -119,6 +123,11 @@ func TestADownloadLinkIsSignedAndExpires(t *testing.T) {
 	c.visit(strings.Replace(link, "big+file", "other", 1)).want(403, "error=invalid_token")
 	c.Advance(10 * time.Minute)
 	c.visit(link).want(403, "error=url_expired")
+
+	link = b.do("POST /files/download-url", `{"path":"other"}`).want(200).at("url")
+	b.stop()
+	b.resume()
+	c.visit(link).want(403, "error=invalid_token")
 }
 
 func TestLinksStartWithTheRequestsHostOrThePublicURL(t *testing.T) {

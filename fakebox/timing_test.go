@@ -74,6 +74,7 @@ func TestOnlyBoatResumesABoxThatIsArchiving(t *testing.T) {
 	b.do("POST /stop", "").want(202)
 	c.Advance(5 * time.Second)
 	b.do("POST /resume", `{"type":"small"}`).want(202, "status=resuming", "§.state=provisioned", "§.vcpu=2")
+	b.command("true").want(409, "code=machine_not_running", "error.details.retryable=true")
 	b.do("POST /resume", "").want(409, "code=sandbox_resuming")
 	equal(t, "the starts", c.Starts(), 3)
 }

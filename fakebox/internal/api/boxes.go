@@ -22,6 +22,7 @@ var (
 type boxAnswer struct {
 	wire.Envelope
 	Box wire.Box `json:"sandbox"`
+	giftNotice
 }
 
 func listBoxes(c *call) (any, error) {
@@ -95,7 +96,7 @@ func getBox(c *call) (any, error) {
 		return nil, err
 	}
 	record, err := b.Record(c.dialect)
-	return boxAnswer{c.ok("info"), record}, err
+	return boxAnswer{c.ok("info"), record, giftNotice{}}, err
 }
 
 func updateBox(c *call) (any, error) {
@@ -122,7 +123,7 @@ func updateBox(c *call) (any, error) {
 		return nil, err
 	}
 	record, err := b.Update(c.dialect, name, subdomain, ttl)
-	return boxAnswer{c.ok("updated"), record}, err
+	return boxAnswer{c.ok("updated"), record, c.gift}, err
 }
 
 type deletionAnswer struct {
@@ -149,6 +150,7 @@ func getDeletion(c *call) (any, error) {
 // actionAnswer is the answer to a stop, a resume or a fork.
 type actionAnswer struct {
 	wire.Envelope
+	giftNotice
 	ID        string     `json:"id"`
 	Status    string     `json:"status"`
 	Box       wire.Box   `json:"sandbox"`

@@ -30,6 +30,7 @@ type call struct {
 	body    []byte
 	query   url.Values
 	invalid error
+	gift    giftNotice
 }
 
 func (c *call) isBoat() bool { return c.dialect == wire.Boat }
@@ -46,7 +47,11 @@ func (c *call) box() (*cloud.Box, error) {
 	if c.invalid != nil {
 		return nil, c.invalid
 	}
-	return c.account.Box(c.boxID())
+	b, err := c.account.Box(c.boxID())
+	if err == nil && !slices.Contains([]string{"", "get", "usage", "stop", "getStop"}, c.route) {
+		err = b.CheckAccess()
+	}
+	return b, err
 }
 
 // fail records a refusal unless there is one already.

@@ -19,13 +19,15 @@ func (h *Handler) addControlRoutes() {
 		{method: http.MethodPost, path: "faults", handle: h.addFault},
 		{method: http.MethodDelete, path: "faults", handle: clearFaults},
 		{method: http.MethodPost, path: "faults/deliver", handle: deliverLateRequests},
+		{method: http.MethodPost, path: "conditions", handle: setConditions},
+		{method: http.MethodPost, path: "boxes/{box}/conditions", handle: setBoxConditions},
 		{method: http.MethodPost, path: "boxes/{box}/events", handle: addEvent},
 	} {
 		h.router.Handle(controlPrefix+r.path, h.control(r.handle)).Methods(r.method)
 	}
 	h.router.PathPrefix(controlPrefix).Handler(h.control(func(*call) (any, error) {
 		return nil, wire.Errorf(http.StatusNotFound, "not_found",
-			"The control routes are POST reset, POST advance, GET requests, POST and DELETE faults, POST faults/deliver, and POST boxes/{id}/events.")
+			"The control routes are POST reset, POST advance, GET requests, POST and DELETE faults, POST faults/deliver, POST conditions, and POST boxes/{id}/conditions and events.")
 	}))
 }
 

@@ -19,7 +19,8 @@ import (
 
 // The service gives each hosted port a host name. fakebox has only one, so a
 // link puts the site in its path. A page's absolute paths then lack it, and
-// are traced back by their Referer, or else by a cookie.
+// are traced back by their Referer, or else by a cookie. The guest is shown the
+// host name that the site would have.
 const (
 	cookiePrefix   = "fakebox_"
 	lastSiteCookie = cookiePrefix + "site"
@@ -159,6 +160,10 @@ func (h *Handler) proxy(w http.ResponseWriter, r *http.Request, v visit) {
 // keepRedirectInside lets a client without cookies follow the guest's redirect to another of its own paths.
 func (v visit) keepRedirectInside(header http.Header, addToken bool) {
 	location := header.Get("Location")
+	if to, err := url.Parse(location); err == nil && to.Host == cloud.SiteHost(v.site) {
+		to.Scheme, to.Host, to.Path = "", "", cmp.Or(to.Path, "/")
+		location = to.String()
+	}
 	if !strings.HasPrefix(location, "/") || strings.HasPrefix(location, "//") || strings.HasPrefix(location, `/\`) {
 		return
 	}
@@ -181,6 +186,11 @@ func (v visit) rewrite(p *httputil.ProxyRequest) {
 		return strings.HasPrefix(pair, tokenParameter+"=")
 	}), "&")
 	p.SetXForwarded()
+	p.Out.Host = cloud.SiteHost(v.site)
+	p.Out.Header.Set("X-Forwarded-Host", p.Out.Host)
+	if origin, err := url.Parse(p.In.Header.Get("Origin")); err == nil && origin.Host == p.In.Host {
+		p.Out.Header.Set("Origin", origin.Scheme+"://"+p.Out.Host)
+	}
 	p.Out.Header.Del("Cookie")
 	for _, cookie := range p.In.Cookies() {
 		if !strings.HasPrefix(cookie.Name, cookiePrefix) {

@@ -109,9 +109,13 @@ func downloadURL(c *call) (any, error) {
 		return nil, err
 	}
 	f.Close()
+	b, err := c.box()
+	if err != nil {
+		return nil, err
+	}
 	expiresAt := c.account.Now().Add(time.Duration(body.TTLSeconds) * time.Second)
 	expires := strconv.FormatInt(expiresAt.UnixMilli(), 10)
-	query := url.Values{"path": {path}, "expires": {expires}, tokenParameter: {c.account.Sign("download", c.boxID(), path, expires)}}
+	query := url.Values{"path": {path}, "expires": {expires}, tokenParameter: {b.SignDownload(path, expires)}}
 	return struct {
 		wire.Envelope
 		URL       string    `json:"url"`
@@ -124,7 +128,7 @@ func downloadURL(c *call) (any, error) {
 func (h *Handler) download(w http.ResponseWriter, r *http.Request) {
 	c := &call{Request: r, account: h.Account(), query: r.URL.Query()}
 	file, expires := c.query.Get("path"), c.query.Get("expires")
-	if !cloud.SameToken(c.account.Sign("download", c.boxID(), file, expires), c.query.Get(tokenParameter)) {
+	if b, err := c.box(); err == nil && !cloud.SameToken(b.SignDownload(file, expires), c.query.Get(tokenParameter)) {
 		c.fail(cloud.BadToken())
 	}
 	if end, _ := strconv.ParseInt(expires, 10, 64); c.account.Now().UnixMilli() >= end {

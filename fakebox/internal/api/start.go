@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -72,14 +71,14 @@ func (c *call) ttl(value json.RawMessage) int {
 	case "":
 		return 0
 	case "null", `"infinite"`:
-		return cloud.NoAutoStop
+		return c.cutTTL(cloud.NoAutoStop)
 	}
 	seconds, ok := wholeNumber(value)
 	if c.isBoat() {
 		seconds = min(seconds, maxTTL)
 	}
 	c.require(ok && seconds >= 1 && seconds <= maxTTL, "invalid_ttl", "ttlSeconds must be null or an integer from 1 to %d.", maxTTL)
-	return seconds
+	return c.cutTTL(seconds)
 }
 
 func wholeNumber(value json.RawMessage) (int, bool) {
@@ -90,6 +89,9 @@ func wholeNumber(value json.RawMessage) (int, bool) {
 // order starts the request for new boxes that a create or a fork makes.
 func (c *call) order(body startBody, labels map[string]string) cloud.Order {
 	o := cloud.Order{Changes: c.changes(body), Dialect: c.dialect, Labels: labels, Key: c.Header.Get("Idempotency-Key")}
+	if o.TTL == 0 {
+		o.TTL = c.cutTTL(cloud.DefaultTTL)
+	}
 	o.Fingerprint = fmt.Sprintf("%s %s %x", c.route, c.boxID(), sha256.Sum256(c.body))
 	c.require(len(o.Key) <= maxKeyLength, "invalid_idempotency_key", "Idempotency-Key has at most %d characters.", maxKeyLength)
 	c.require(len(labels) <= maxLabels, "invalid_labels", "There are at most %d labels.", maxLabels)
@@ -173,17 +175,18 @@ func createBox(c *call) (any, error) {
 	}
 	answer := struct {
 		wire.Envelope
+		giftNotice
 		Status      string       `json:"status"`
 		TTLSeconds  *int         `json:"ttlSeconds"`
 		Box         wire.Box     `json:"sandbox"`
 		Boxes       []wire.Box   `json:"sandboxes,omitempty"`
 		HostedPorts []hostedPort `json:"hostedPorts,omitempty"`
-	}{Envelope: c.ok("created"), Status: "ready", Box: records[0]}
+	}{Envelope: c.ok("created"), giftNotice: c.gift, Status: "ready", Box: records[0]}
 	if records[0].State.Starting() {
 		answer.Status = "provisioning"
 	}
 	if o.TTL != cloud.NoAutoStop {
-		answer.TTLSeconds = new(cmp.Or(o.TTL, cloud.DefaultTTL))
+		answer.TTLSeconds = new(o.TTL)
 	}
 	if len(records) > 1 {
 		answer.Boxes = records
@@ -211,7 +214,7 @@ func forkBox(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return accepted(actionAnswer{Envelope: c.ok("forking"), ID: records[0].ID, Status: "forking", Box: records[0]}), nil
+	return accepted(actionAnswer{Envelope: c.ok("forking"), giftNotice: c.gift, ID: records[0].ID, Status: "forking", Box: records[0]}), nil
 }
 
 func resumeBox(c *call) (any, error) {
@@ -223,7 +226,7 @@ func resumeBox(c *call) (any, error) {
 		return nil, err
 	}
 	record, warm, err := b.Resume(c.dialect, changes)
-	answer := actionAnswer{Envelope: c.ok("resuming"), ID: record.ID, Status: "resuming", Box: record}
+	answer := actionAnswer{Envelope: c.ok("resuming"), giftNotice: c.gift, ID: record.ID, Status: "resuming", Box: record}
 	if warm {
 		return answer, err
 	}

@@ -53,6 +53,8 @@ type Account struct {
 	offset atomic.Int64
 	frozen atomic.Pointer[time.Time] // stands in for real time, if set
 	tasks  sync.WaitGroup
+
+	conditions atomic.Pointer[Conditions]
 	// ctx ends with the account. Work is tied to it and not to a request,
 	// because the service carries on when a client hangs up.
 	ctx    context.Context
@@ -80,6 +82,7 @@ func Open(host sandbox.Host, plan Plan, timing Timing) (*Account, error) {
 		boxes: map[string]*Box{}, keys: map[string]*keyedStart{},
 		saved: map[string]*savedSnapshot{}, deletions: map[string]wire.Deletion{},
 	}
+	a.SetConditions(Conditions{})
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	return a, nil
 }

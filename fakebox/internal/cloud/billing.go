@@ -56,18 +56,24 @@ func (a *Account) secondsLeft() int64 {
 	return max(0, a.plan.includedSeconds-a.cost(a.opened, a.Now(), func(string) bool { return true }).Seconds)
 }
 
-// Cost is all that one box has been billed.
+// monthStart is the first moment of this calendar month, in UTC.
+func (a *Account) monthStart() time.Time {
+	year, month, _ := a.Now().UTC().Date()
+	return time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+}
+
+// Cost is what one box has been billed this month.
 func (a *Account) Cost(boxID string) *wire.Cost {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return new(a.cost(a.opened, a.Now(), func(id string) bool { return id == boxID }))
+	return new(a.cost(a.monthStart(), a.Now(), func(id string) bool { return id == boxID }))
 }
 
-// DeletedCost is all that deleted boxes have been billed.
+// DeletedCost is what deleted boxes have been billed this month.
 func (a *Account) DeletedCost() *wire.Cost {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return new(a.cost(a.opened, a.Now(), func(id string) bool { return a.boxes[id] == nil }))
+	return new(a.cost(a.monthStart(), a.Now(), func(id string) bool { return a.boxes[id] == nil }))
 }
 
 // Usage is the box's billed time between two moments. Zero means its creation, and now.

@@ -47,10 +47,12 @@ type Box struct {
 	failure         string
 	gone            bool
 	timer           *time.Timer
+	conditions      BoxConditions
 
 	// Each is zero unless it is due or has happened.
 	updated, deadline, stoppedAt, expiredAt time.Time
 	transitionAt, nextSnapshot, warmUntil   time.Time
+	degradedAt                              time.Time
 
 	pending     pendingStart
 	machine     *machine
@@ -115,9 +117,9 @@ func (b *Box) nextStep() step {
 	case b.state.Starting():
 		steps = []step{{b.transitionAt, b.boot}}
 	case b.state.Up() && b.stopIsFailing():
-		steps = []step{{b.transitionAt, b.finishStop}}
+		steps = []step{{b.transitionAt, b.finishStop}, {b.restoreEnd(), b.finishRestore}}
 	case b.state.Up():
-		steps = []step{{b.deadline, b.autoStop}, {b.nextSnapshot, b.periodicSnapshot}}
+		steps = []step{{b.deadline, b.autoStop}, {b.nextSnapshot, b.periodicSnapshot}, {b.restoreEnd(), b.finishRestore}}
 	case b.state == wire.Archiving && !b.lastStop().inHook:
 		steps = []step{{b.transitionAt, b.finishStop}}
 	case b.state == wire.Archived || b.state == wire.Failed:
@@ -151,7 +153,11 @@ func (b *Box) Record(d wire.Dialect) (wire.Box, error) {
 	}
 	defer b.leave()
 	if b.state != wire.Cancelled {
-		return b.record(d), nil
+		record := b.record(d)
+		if d == wire.Boat {
+			record.Hydration = b.progress() // no other answer has it
+		}
+		return record, nil
 	}
 	last := wire.Box{ID: b.id, State: wire.Pick(d, wire.Cancelled, wire.Failed), Error: wire.Text(b.failure)}
 	return last, b.destroy(b.account.Now())
@@ -191,7 +197,7 @@ func (b *Box) record(d wire.Dialect) wire.Box {
 	if b.lastFailed {
 		facts.LastSnapshotStatus = "failed"
 	}
-	if !b.noEnv {
+	if !b.noEnv && !b.conditions.EnvironmentDeleted {
 		facts.Environment, facts.EnvironmentVersion = "base", new(1)
 	}
 	record := wire.Box{ID: b.id, State: b.state, Error: wire.Text(b.failure), BoxFacts: facts}
@@ -205,15 +211,14 @@ func (b *Box) boatFacts() *wire.BoatBoxFacts {
 	facts := &wire.BoatBoxFacts{
 		Labels: map[string]string{}, StoppedAt: wire.Time(b.stoppedAt), DataExpiredAt: wire.Time(b.expiredAt), Health: "ok",
 		Snapshots: !b.noSnapshots, Monitoring: !b.noMonitoring, CreatedBy: UserLogin, CreatedByID: UserID,
-		Access: "owner", Visibility: wire.Text(b.visibility), HoldsCreatorLogins: !b.noEnv,
+		Visibility: wire.Text(b.visibility), HoldsCreatorLogins: !b.noEnv,
 	}
 	maps.Copy(facts.Labels, b.labels)
 	if b.ttl != NoAutoStop {
 		facts.TTLSeconds = new(b.ttl)
 	}
-	if m := b.machine; m != nil && !m.usableAt.After(b.account.Now()) {
-		facts.Hydrated, facts.HydratedAt = true, wire.Time(m.usableAt)
-	}
+	b.describeRestore(facts)
+	b.describeConditions(facts)
 	if s := b.lastStop(); s != nil {
 		facts.Stop = new(s.Stop)
 		if s.ended() {

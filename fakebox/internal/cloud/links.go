@@ -54,6 +54,9 @@ type Port struct {
 // Site is a hosted port's name in links, and its token, which is empty if it is public.
 type Site struct{ Name, Token string }
 
+// SiteHost is the host name that the service would give a site.
+func SiteHost(name string) string { return name + "." + Domain }
+
 // SiteOf names a port of a box.
 func (a *Account) SiteOf(boxID, subdomain string, p Port) Site {
 	number := strconv.Itoa(p.Number)
@@ -101,6 +104,16 @@ func (a *Account) Visit(name, token string) (Dialer, error) {
 	}
 	m := b.machine
 	return func(ctx context.Context) (net.Conn, error) { return m.Dial(ctx, p.Number, p.Localhost) }, nil
+}
+
+// SignDownload returns the token of a link to a file. The machine serves the link, so no later one honours it.
+func (b *Box) SignDownload(path, expires string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.machine == nil {
+		return ""
+	}
+	return b.account.Sign("download", b.machine.decoyToken, path, expires)
 }
 
 // desktop is a machine's screen. It starts afresh with each change of state, which spoils its links.

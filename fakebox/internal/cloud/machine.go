@@ -1,6 +1,7 @@
 package cloud
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ type machine struct {
 	env        []string
 	ip         string
 	decoyToken string
-	restored   bool // its disk came from a snapshot
+	restore    *restore // nil unless its disk came from a snapshot
 	usableAt   time.Time
 
 	desktop  desktop
@@ -60,15 +61,16 @@ func (b *Box) startMachine(at time.Time) error {
 		return err
 	}
 	m := &machine{
-		Machine: guest, env: b.guestEnv(), decoyToken: RandomHex(16), restored: b.pending.source != nil,
+		Machine: guest, env: b.guestEnv(), decoyToken: RandomHex(16),
 		ip:       fmt.Sprintf("2001:db8::1%s:1%s", RandomHex(2)[1:], RandomHex(2)[1:]),
 		usableAt: at.Add(b.account.timing.warmUp), detached: map[int]*record{}, hidden: map[string][]byte{},
 	}
 	m.ctx, m.cancel = context.WithCancel(b.account.ctx)
 	b.machine = m
-	if m.restored {
-		m.usableAt = at.Add(b.account.timing.restore)
-		if err := b.pending.source.image.Restore(m.Disk(), m.Owner()); err != nil {
+	if source := b.pending.source; source != nil {
+		takes := cmp.Or(b.account.Conditions().Restore, b.account.timing.hydrate)
+		m.usableAt, m.restore = at.Add(b.account.timing.restore), &restore{began: at, ends: at.Add(takes), entries: len(source.image.Entries)}
+		if err := source.image.Restore(m.Disk(), m.Owner()); err != nil {
 			return err
 		}
 	}
@@ -170,7 +172,7 @@ func (b *Box) usable(d wire.Dialect) (*machine, error) {
 			return nil, err
 		}
 		m, err := b.machine, b.refuseUse(d)
-		hold := b.state.Starting() && b.account.Now().Before(giveUp)
+		hold := b.state.Starting() && !b.awaitsMachine() && b.account.Now().Before(giveUp)
 		if err == nil {
 			b.state = wire.Idle
 		}
@@ -190,6 +192,8 @@ func (b *Box) refuseUse(d wire.Dialect) error {
 	switch {
 	case b.state == wire.Cancelled:
 		return wire.NotFound()
+	case b.awaitsMachine():
+		return notRunning(http.StatusConflict).With(retryable)
 	case b.state.Starting():
 		return starting
 	case b.state == wire.Failed && d == wire.Boat:
@@ -201,7 +205,7 @@ func (b *Box) refuseUse(d wire.Dialect) error {
 	switch left := b.machine.usableAt.Sub(b.account.Now()); {
 	case left <= 0:
 		return nil
-	case !b.machine.restored:
+	case b.machine.restore == nil:
 		return starting
 	case left > b.account.timing.restore/2:
 		return wire.Errorf(http.StatusBadGateway, d.Code("direct_failed"), "%s", d.Code("restoring")).With(retryable)
@@ -209,7 +213,13 @@ func (b *Box) refuseUse(d wire.Dialect) error {
 	return wire.Conflict(d.Code("restoring"), "Its disk is still being restored.").With(retryable)
 }
 
-func notRunning(status int) error {
+// awaitsMachine reports the first moments of a resume, in which the box is refused in the words for a stopped one.
+func (b *Box) awaitsMachine() bool {
+	t := b.account.timing
+	return b.state.Starting() && b.pending.resumed && b.account.Now().Before(b.transitionAt.Add(t.noMachine-t.resume))
+}
+
+func notRunning(status int) *wire.Error {
 	return wire.Errorf(status, "machine_not_running", "The machine is not running.")
 }
 

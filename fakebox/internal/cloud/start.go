@@ -139,7 +139,12 @@ func (a *Account) launch(o Order, draw func() (blueprint, error)) ([]wire.Box, e
 	}
 	plan.ttl, plan.labels = DefaultTTL, o.Labels
 	plan.settings = o.apply(plan.settings)
-	plan.noSnapshots = o.Snapshots != nil && !*o.Snapshots
+	if plan.noSnapshots = a.Conditions().NoSnapshots; o.Snapshots != nil {
+		if plan.noSnapshots && *o.Snapshots {
+			return nil, wire.Conflict("snapshots_off_for_account", "The account has turned snapshots off.")
+		}
+		plan.noSnapshots = !*o.Snapshots
+	}
 	if o.Monitoring != nil {
 		plan.noMonitoring = !*o.Monitoring
 	}
@@ -257,7 +262,7 @@ func (b *Box) Resume(d wire.Dialect, c Changes) (record wire.Box, warm bool, err
 		return record, false, err
 	}
 	warm = plain && b.state == wire.Archived && b.machine != nil
-	if sameMachine := warm || b.state == wire.Archiving; sameMachine {
+	if sameMachine := warm || b.state == wire.Archiving || b.state.Up(); sameMachine {
 		err = b.resumeInPlace(d, now)
 	} else {
 		err = b.resumeCold(d, now)
@@ -281,6 +286,8 @@ func (b *Box) refuseResume(d wire.Dialect, next settings, plain bool) error {
 			refusal = refusal.Wait(time.Second).With(wire.Details{Operation: new(b.lastStop().Stop), StatusURL: StopPath(b.id, b.lastStop().ID)})
 		}
 		return refusal
+	case b.state.Up() && plain && b.stopIsFailing():
+		return nil // this alone cancels the stop
 	case b.state.Up() && next.size != b.size:
 		return wire.Conflict(d.Code("running_stop_first"), "Stop it before changing its type.")
 	case b.state.Up():
@@ -308,14 +315,17 @@ func (b *Box) checkDisk() error {
 
 func (b *Box) resumeInPlace(d wire.Dialect, now time.Time) error {
 	b.account.mu.Lock()
-	refusal := b.account.refuseCrowd(d, 1)
+	var refusal *wire.Error
+	if !b.active.Load() {
+		refusal = b.account.refuseCrowd(d, 1)
+	}
 	b.active.Store(refusal == nil)
 	b.account.mu.Unlock()
 	if refusal != nil {
 		return refusal
 	}
 	if s := b.lastStop(); !s.ended() {
-		s.Status, s.EndedAt = "superseded", wire.Time(now)
+		s.Status, s.Error, s.EndedAt = "superseded", "", wire.Time(now)
 	}
 	b.machine.thaw()
 	b.machine.desktop = desktop{}

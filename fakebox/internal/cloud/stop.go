@@ -156,13 +156,18 @@ func (b *Box) finishStop(at time.Time) {
 	s.Status, s.Error, s.EndedAt = "completed", "", wire.Time(at)
 	b.failure, b.deadline, b.stoppedAt = "", time.Time{}, at
 	b.setState(wire.Archived, at)
-	if !s.Forced && !b.noSnapshots {
-		if _, warm := b.account.Faults.Take(fault.WarmResume, "", b.id); warm {
-			b.warmUntil = at.Add(warmFor)
-			return
-		}
+	if !s.Forced && !b.noSnapshots && b.staysWarm() {
+		b.warmUntil = at.Add(warmFor)
+		return
 	}
 	b.coolDown(at)
+}
+
+// staysWarm reports whether the box keeps its machine for a while after this stop.
+func (b *Box) staysWarm() bool {
+	_, scripted := b.account.Faults.Take(fault.WarmResume, "", b.id)
+	c := b.account.Conditions()
+	return scripted || b.account.timing.keepsMachine && b.era == wire.Boat && !c.ColdResume && c.Restore == 0
 }
 
 // StopStatus finds one of the box's stops.

@@ -9,8 +9,11 @@ type Timing struct {
 	fork          time.Duration
 	createFrom    time.Duration
 	resume        time.Duration
+	noMachine     time.Duration // at the start of a resume
 	warmUp        time.Duration // from ready to usable, on an empty disk
 	restore       time.Duration // the same, on a disk from a snapshot
+	hydrate       time.Duration // from ready to the end of the restore
+	keepsMachine  bool          // of a stopped box, for a warm resume
 	firstSnapshot time.Duration // from ready
 	stop          time.Duration
 	save          time.Duration // from a running box
@@ -26,6 +29,7 @@ func Realistic() Timing {
 		resume: 8 * time.Second, warmUp: 1500 * time.Millisecond, restore: 6 * time.Second,
 		firstSnapshot: 4 * time.Second, stop: 5 * time.Second, save: 11 * time.Second, saveStopped: time.Second,
 		desktop: 3 * time.Second, deletion: 6 * time.Hour,
+		noMachine: time.Second, hydrate: 40 * time.Second, keepsMachine: true,
 	}
 }
 

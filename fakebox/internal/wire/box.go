@@ -68,6 +68,9 @@ type BoatBoxFacts struct {
 	StoppedAt          Time              `json:"stoppedAt"`
 	DataExpiredAt      Time              `json:"dataExpiredAt"`
 	Health             string            `json:"health"`
+	HealthReason       Text              `json:"healthReason"`
+	DegradedSince      Time              `json:"degradedSince"`
+	Hydration          *Hydration        `json:"hydration"`
 	Hydrated           bool              `json:"hydrated"`
 	HydratedAt         Time              `json:"hydratedAt"`
 	Snapshots          bool              `json:"snapshots"`
@@ -79,6 +82,14 @@ type BoatBoxFacts struct {
 	HoldsCreatorLogins bool              `json:"holdsCreatorLogins"`
 	Stop               *Stop             `json:"stop"`
 	Cost               *Cost             `json:"cost,omitempty"`
+}
+
+// Hydration is the progress of a restore.
+type Hydration struct {
+	Phase        string `json:"phase"`
+	EntriesDone  int    `json:"entriesDone"`
+	EntriesTotal *int   `json:"entriesTotal"`
+	Percent      *int   `json:"percent"`
 }
 
 // Team is an organization's wallet.
