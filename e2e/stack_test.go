@@ -36,6 +36,7 @@ func start(tb testing.TB, options setup) *stack {
 	options.Sandbox = cmp.Or(options.Sandbox, fakebox.Sandbox(os.Getenv("E2E_SANDBOX")))
 	options.Plan = cmp.Or(options.Plan, fakebox.Plan(os.Getenv("E2E_PLAN")))
 	s := &stack{fake: fakeboxtest.Start(tb, options.Options), options: options}
+	s.fake.SetConditions(fakebox.Conditions{ColdResume: true}) // so that a resume is the same under either timing
 	var err error
 	s.direct, err = boxclient.New(boxclient.Config{APIKey: apiKey, BaseURL: s.baseURL()})
 	must(tb, err)
