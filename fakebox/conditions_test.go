@@ -27,6 +27,20 @@ func TestARestoreGoesOnAfterTheBoxIsUsable(t *testing.T) {
 	child.get("§.hydrated=true", "§.hydratedAt~Z", "§.hydration=null")
 }
 
+func TestARestoreEndsWithTheSwapOfHomeAndCanLeaveWrongOwners(t *testing.T) {
+	t.Parallel()
+	c := start(t, fakebox.Options{Sandbox: fakebox.SandboxNamespaces})
+	b := c.create("")
+	b.sh("mkdir .config")
+	b.stop()
+	c.SetConditions(fakebox.Conditions{Restore: time.Minute, RootOwned: true})
+	b.resume()
+	const lazy = `grep -c '^ascii-lazyfs /home/user ' /proc/mounts; touch .config/a 2>/dev/null || echo denied`
+	b.prints(lazy, "1\ndenied")
+	c.Advance(time.Minute)
+	b.prints(lazy, "0\ndenied")
+}
+
 func TestAResumeIsUsuallyWarmUnderRealisticTiming(t *testing.T) {
 	t.Parallel()
 	c := realistic(t)

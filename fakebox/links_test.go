@@ -112,6 +112,19 @@ func TestAServerOnLoopbackNeedsLocalhostAndTheHostsPortsStayHidden(t *testing.T)
 	})
 }
 
+func TestEachHostCallSetsTheRelayAfresh(t *testing.T) {
+	t.Parallel()
+	b := start(t, fakebox.Options{Sandbox: fakebox.SandboxNamespaces}).create("")
+	const listeners = `grep -c ':0BB8 [0:]* 0A' /proc/net/tcp || true`
+	b.do("POST /host", `{"port":3000,"localhost":true}`).want(200)
+	b.prints(listeners, "1")
+	b.stop()
+	b.resume()
+	b.prints(listeners, "1")
+	b.do("POST /host", `{"port":3000}`).want(200)
+	b.prints(listeners, "0")
+}
+
 func TestADownloadLinkIsSignedAndExpires(t *testing.T) {
 	t.Parallel()
 	c := start(t, fakebox.Options{})

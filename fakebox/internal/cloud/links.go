@@ -75,6 +75,9 @@ func (b *Box) Host(d wire.Dialect, p Port) (Site, error) {
 	if _, open := b.ports[p.Number]; !open && len(b.ports) == MaxPorts {
 		return Site{}, wire.Invalid("too_many_ports", "At most %d ports can be hosted.", MaxPorts)
 	}
+	if err := b.machine.Relay(b.machine.ctx, p.Number, p.Localhost); err != nil {
+		return Site{}, direct(d, err)
+	}
 	b.ports[p.Number] = p
 	return b.account.SiteOf(b.id, b.subdomain, p), nil
 }

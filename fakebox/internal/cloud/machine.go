@@ -56,7 +56,12 @@ func (b *Box) boot(at time.Time) {
 }
 
 func (b *Box) startMachine(at time.Time) error {
-	guest, err := b.account.host.Boot(b.account.ctx, b.id)
+	source, conditions, boot := b.pending.source, b.account.Conditions(), b.account.host.Boot
+	takes := cmp.Or(conditions.Restore, b.account.timing.hydrate)
+	if source != nil && takes > 0 {
+		boot = b.account.host.BootLazy
+	}
+	guest, err := boot(b.account.ctx, b.id)
 	if err != nil {
 		return err
 	}
@@ -67,10 +72,19 @@ func (b *Box) startMachine(at time.Time) error {
 	}
 	m.ctx, m.cancel = context.WithCancel(b.account.ctx)
 	b.machine = m
-	if source := b.pending.source; source != nil {
-		takes := cmp.Or(b.account.Conditions().Restore, b.account.timing.hydrate)
+	if source != nil {
 		m.usableAt, m.restore = at.Add(b.account.timing.restore), &restore{began: at, ends: at.Add(takes), entries: len(source.image.Entries)}
 		if err := source.image.Restore(m.Disk(), m.Owner()); err != nil {
+			return err
+		}
+	}
+	if source != nil && conditions.RootOwned {
+		if err := m.GiveDotFoldersToRoot(); err != nil {
+			return err
+		}
+	}
+	for _, p := range b.ports {
+		if err := m.Relay(m.ctx, p.Number, p.Localhost); err != nil {
 			return err
 		}
 	}

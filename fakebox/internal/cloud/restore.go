@@ -22,7 +22,11 @@ func (b *Box) restoreEnd() time.Time {
 }
 
 func (b *Box) finishRestore(time.Time) {
-	b.machine.restore.over = true
+	m := b.machine
+	m.restore.over = true
+	if err := m.FinishRestore(m.ctx); err != nil {
+		b.failure = "The restore was not finished: " + err.Error()
+	}
 }
 
 func (b *Box) describeRestore(facts *wire.BoatBoxFacts) {
