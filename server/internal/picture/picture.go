@@ -1,16 +1,17 @@
-// Package picture makes an image small enough to hand to a model.
+// Package picture prepares an image for a model: upright, opaque, cropped and small, as a viewer would show it.
+// A [Viewer] keeps the memory that this takes within a budget, whatever the files and however many calls.
 package picture
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
-	"image/color"
-	"image/draw"
 	_ "image/gif" // registers the decoder
 	"image/jpeg"
 	"image/png"
+	"runtime/debug"
 
 	_ "golang.org/x/image/webp" // registers the decoder
 )
@@ -18,34 +19,92 @@ import (
 const (
 	// MaxFileBytes is the largest file worth fetching.
 	MaxFileBytes = 20 << 20
+	// MaxShownSide is the longest side of what is shown.
+	MaxShownSide = 2048
 
-	// A small file can claim dimensions that would take gigabytes to decode.
+	// These bound the time that a file can take.
 	maxPixels = 40_000_000
 	maxSide   = 30_000
 
 	// maxBytes is 500,000 characters once it is in base64.
-	maxBytes  = 375_000
-	shownSide = 2048
+	maxBytes = 375_000
 )
 
 // The reasons for which a file cannot be shown.
 var (
 	ErrFormat      = errors.New("it is not a PNG, JPEG, GIF or WebP image")
+	ErrFileSize    = fmt.Errorf("it is over the limit of %d MiB", MaxFileBytes>>20)
 	ErrDimensions  = errors.New("its dimensions are out of range")
+	ErrMemory      = fmt.Errorf("decoding it would take more than the limit of %d MiB of memory", decodeBudget>>20)
 	ErrUndecodable = errors.New("it cannot be decoded")
+	ErrCrop        = errors.New("the crop lies outside it")
+	ErrBusy        = errors.New("the time ran out while it waited for memory or was being decoded")
 )
+
+// Error is one of those reasons, as opposed to a failure to fetch the file.
+type Error struct{ error }
+
+func (e *Error) Unwrap() error { return e.error }
+
+// File is an image that has not been fetched yet.
+type File struct {
+	Source string // files from one source share a part of the budget, so that a slow source delays no other
+	Size   int64
+	Fetch  func(context.Context) ([]byte, error)
+}
 
 // Picture is an encoded image.
 type Picture struct {
-	Data                          []byte
-	MIMEType                      string
-	Width, Height                 int
-	OriginalWidth, OriginalHeight int
+	Data          []byte
+	MIMEType      string
+	Width, Height int
+
+	Original image.Point     // the size of the whole image, upright
+	Area     image.Rectangle // the part of that which is shown
+	Backdrop Backdrop
+	Animated bool // only the first frame is shown
 }
 
-// Downscale returns a PNG, JPEG, GIF or WebP file as it is if it is small enough, and otherwise scaled down.
-func Downscale(file []byte) (Picture, error) {
-	config, format, err := image.DecodeConfig(bytes.NewReader(file))
+// Viewer shows images. Its zero value is ready.
+type Viewer struct{ files, decoding budget }
+
+// Show returns the part of a PNG, JPEG, GIF or WebP file that lies within crop, which is in pixels of the upright
+// image. An empty crop selects all of it. A file that needs no change is returned as it is.
+func (v *Viewer) Show(ctx context.Context, file File, crop image.Rectangle) (Picture, error) {
+	if file.Size > MaxFileBytes {
+		return Picture{}, &Error{ErrFileSize}
+	}
+	release, err := v.files.take(ctx, file.Source, file.Size, MaxFileBytes, fileBudget)
+	if err != nil {
+		return Picture{}, &Error{err}
+	}
+	defer release()
+	defer collect(file.Size)
+
+	data, err := file.Fetch(ctx)
+	if err != nil {
+		return Picture{}, err
+	}
+	picture, err := v.show(ctx, data, crop)
+	if err != nil {
+		return Picture{}, &Error{err}
+	}
+	return picture, nil
+}
+
+// collect frees a large buffer before its share of the budget goes to another call. Left to itself, the collector
+// would let the heap double first.
+func collect(size int64) {
+	if size > 4<<20 {
+		debug.FreeOSMemory()
+	}
+}
+
+func (v *Viewer) show(ctx context.Context, data []byte, crop image.Rectangle) (Picture, error) {
+	if len(data) > MaxFileBytes {
+		return Picture{}, ErrFileSize
+	}
+	config, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
 		return Picture{}, ErrFormat
 	}
@@ -53,56 +112,99 @@ func Downscale(file []byte) (Picture, error) {
 	if min(w, h) < 1 || max(w, h) > maxSide || w*h > maxPixels {
 		return Picture{}, fmt.Errorf("%w: they are %d×%d, and the limit is %d megapixels and %d a side", ErrDimensions, w, h, maxPixels/1_000_000, maxSide)
 	}
-	picture := Picture{Data: file, MIMEType: "image/" + format, Width: w, Height: h, OriginalWidth: w, OriginalHeight: h}
-	decoded, _, err := image.Decode(bytes.NewReader(file))
-	if err != nil {
-		return Picture{}, fmt.Errorf("%w (%w)", ErrUndecodable, err)
-	}
+	src := source{data: data, format: format, size: image.Pt(w, h)}
 
-	for side := min(max(w, h), shownSide); len(picture.Data) > maxBytes || max(picture.Width, picture.Height) > shownSide; side = side * 3 / 4 {
-		picture.Width, picture.Height = max(w*side/max(w, h), 1), max(h*side/max(w, h), 1)
-		decoded = shrink(decoded, picture.Width, picture.Height)
-		if picture.Data, picture.MIMEType, err = encode(decoded, format != "jpeg"); err != nil {
-			return Picture{}, fmt.Errorf("encoding the scaled image: %w", err)
+	// Metadata is copied as it is read, so that counts too.
+	release, err := v.decoding.take(ctx, "", 2*int64(len(data)), decodeBudget, decodeBudget)
+	if err != nil {
+		return Picture{}, err
+	}
+	turn, animated := src.metadata()
+	release()
+
+	picture := Picture{Original: turn.size(src.size), Animated: animated}
+	if picture.Area = (image.Rectangle{Max: picture.Original}); !crop.Empty() {
+		if picture.Area = crop.Intersect(picture.Area); picture.Area.Empty() {
+			return Picture{}, fmt.Errorf("%w: the image is %d×%d", ErrCrop, picture.Original.X, picture.Original.Y)
 		}
 	}
-	return picture, nil
+
+	// The scaled copy lives beside the decoder's buffers, and later beside a second copy.
+	scaled := 4 * area(fit(picture.Area.Size(), MaxShownSide))
+	need := scaled + max(src.decodeBytes(), scaled) + scratchBytes
+	if need > decodeBudget {
+		return Picture{}, fmt.Errorf("%w: it is a %d×%d %s that needs %d MiB", ErrMemory, w, h, format, need>>20+1)
+	}
+	if src.unpredictable() {
+		need = decodeBudget
+	}
+	if release, err = v.decoding.take(ctx, "", need, decodeBudget, decodeBudget); err != nil {
+		return Picture{}, err
+	}
+	defer release()
+	defer collect(need - scratchBytes)
+	err = picture.render(ctx, src, turn)
+	return picture, err
+}
+
+// render fills in the encoded image and its size.
+func (p *Picture) render(ctx context.Context, src source, turn orientation) error {
+	stored := turn.storedArea(p.Area, src.size)
+	scaler := newScaler(stored, fit(stored.Size(), MaxShownSide))
+	switch err := src.decode(ctx, scaler); {
+	case ctx.Err() != nil:
+		return ErrBusy
+	case errors.Is(err, ErrMemory):
+		return ErrMemory
+	case err != nil:
+		return fmt.Errorf("%w (%w)", ErrUndecodable, err)
+	}
+	img := scaler.scaled
+	if scaler.translucent {
+		p.Backdrop = flatten(img)
+	}
+	if img.Rect.Size() == src.size && len(src.data) <= maxBytes && turn == (orientation{}) && !scaler.translucent && !p.Animated {
+		p.Data, p.MIMEType, p.Width, p.Height = src.data, "image/"+src.format, src.size.X, src.size.Y
+		return nil
+	}
+	collect(src.decodeBytes())
+
+	for img = turn.apply(img); ctx.Err() == nil; {
+		var err error
+		p.Width, p.Height = img.Rect.Dx(), img.Rect.Dy()
+		if p.Data, p.MIMEType, err = encode(img, src.format != "jpeg"); !errors.Is(err, errTooLong) {
+			return err
+		}
+		collect(int64(len(img.Pix)))
+		smaller := newScaler(img.Rect, fit(p.Area.Size(), max(p.Width, p.Height)*3/4))
+		smaller.add(img, 0, img.Rect.Dy())
+		img = smaller.scaled
+	}
+	return ErrBusy
 }
 
 // encode prefers PNG, which keeps the text in a screenshot sharp.
 func encode(img image.Image, tryPNG bool) ([]byte, string, error) {
-	var out bytes.Buffer
+	var out shortBuffer
 	if tryPNG {
-		if err := png.Encode(&out, img); err != nil || out.Len() <= maxBytes {
-			return out.Bytes(), "image/png", err
+		if err := png.Encode(&out, img); !errors.Is(err, errTooLong) {
+			return out, "image/png", err
 		}
-		out.Reset()
+		out = out[:0]
 	}
 	err := jpeg.Encode(&out, img, &jpeg.Options{Quality: 80})
-	return out.Bytes(), "image/jpeg", err
+	return out, "image/jpeg", err
 }
 
-// shrink averages src, laid over white, down to w by h. It works a row at a time: the kernel scalers in x/image
-// need 32 bytes for each source row and output column, which is hundreds of megabytes for a large photograph.
-func shrink(src image.Image, w, h int) *image.RGBA {
-	bounds := src.Bounds()
-	w, h = min(w, bounds.Dx()), min(h, bounds.Dy())
-	dst := image.NewRGBA(image.Rect(0, 0, w, h))
-	row := image.NewRGBA(image.Rect(0, 0, bounds.Dx(), 1))
-	sums := make([]struct{ r, g, b, n int }, w)
-	for y := range h {
-		clear(sums)
-		for srcY := y * bounds.Dy() / h; srcY < (y+1)*bounds.Dy()/h; srcY++ {
-			draw.Draw(row, row.Rect, src, bounds.Min.Add(image.Pt(0, srcY)), draw.Src)
-			for x := range bounds.Dx() {
-				pixel, sum := row.Pix[4*x:4*x+4], &sums[x*w/bounds.Dx()]
-				white := 255 - int(pixel[3])
-				sum.r, sum.g, sum.b, sum.n = sum.r+int(pixel[0])+white, sum.g+int(pixel[1])+white, sum.b+int(pixel[2])+white, sum.n+1
-			}
-		}
-		for x, sum := range sums {
-			dst.SetRGBA(x, y, color.RGBA{R: uint8(sum.r / sum.n), G: uint8(sum.g / sum.n), B: uint8(sum.b / sum.n), A: 255})
-		}
+var errTooLong = errors.New("the encoded image is too long")
+
+// shortBuffer stops an encoder as soon as its output is too long to send.
+type shortBuffer []byte
+
+func (b *shortBuffer) Write(data []byte) (int, error) {
+	if len(*b)+len(data) > maxBytes {
+		return 0, errTooLong
 	}
-	return dst
+	*b = append(*b, data...)
+	return len(data), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/picture"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
 )
@@ -23,6 +24,8 @@ type Deps struct {
 	Redactor *redact.Redactor
 	Paths    files.PathRules
 	ReadOnly bool // the server offers only the read-only tools
+
+	viewer picture.Viewer // its memory budget is shared by every tool that shows an image
 }
 
 // All returns every tool.
@@ -34,7 +37,7 @@ func All(d *Deps) []toolkit.Tool {
 		createTools{d}.list(),
 		(&editTools{Deps: d}).list(),
 		eventTools{d}.list(),
-		(&imageTools{Deps: d}).list(),
+		imageTools{d}.list(),
 		jobTools{d}.list(),
 		linkTools{d}.list(),
 		readTools{d}.list(),
