@@ -55,11 +55,19 @@ type settings struct {
 
 // loadSettings reads the environment over the file, if one is named. No error quotes a value.
 func loadSettings(environ []string, envFile string) (settings, error) {
+	values, err := givenValues(environ, envFile)
+	if err != nil {
+		return settings{}, err
+	}
+	return parseSettings(values)
+}
+
+func givenValues(environ []string, envFile string) (map[string]string, error) {
 	values := map[string]string{}
 	if envFile != "" {
 		var err error
 		if values, err = readEnvFile(envFile); err != nil {
-			return settings{}, fmt.Errorf("--env-file: %w", err)
+			return nil, fmt.Errorf("--env-file: %w", err)
 		}
 	}
 	given := map[string]string{}
@@ -73,7 +81,7 @@ func loadSettings(environ []string, envFile string) (settings, error) {
 		delete(values, "BOX_API_KEY") // the environment wins under either name
 	}
 	maps.Copy(values, given)
-	return parseSettings(values)
+	return values, nil
 }
 
 func parseSettings(values map[string]string) (settings, error) {
