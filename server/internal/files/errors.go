@@ -82,3 +82,6 @@ func aboutPath(err error, paths ...Path) error {
 	}
 	return failure.Mark(failure.OutcomeOf(err), pathErr)
 }
+
+// Explain turns a refusal from [Locate]'s bash, in a program that was given this path alone, into a [PathError].
+func (p Path) Explain(err error) error { return aboutPath(err, p) }

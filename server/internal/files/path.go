@@ -17,8 +17,14 @@ import (
 //go:embed locate.sh
 var locateScript string
 
+//go:embed git.sh
+var gitScript string
+
 // Locate is the bash that resolves a [Path], for the programs of other packages.
 func Locate() string { return locateScript }
+
+// Git is the bash that runs git without writing. It follows [Locate].
+func Git() string { return gitScript }
 
 const home = "/home/user"
 
