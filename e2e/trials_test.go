@@ -97,6 +97,8 @@ func trials() map[string]func(s *stack, name string) trial {
 			put(s, name, "<"+name+">")
 			return trial{args: args{"pattern": "<" + name + ">"}, right: func(r reply) bool { return len(r.Matches) == 1 }}
 		},
+		"box_diff":    diffTrial,
+		"box_project": projectTrial,
 		"box_view_image": func(s *stack, name string) trial {
 			file := string(encodePNG(s.tb, image.NewGray(image.Rect(0, 0, 3, 2))))
 			return trial{args: put(s, name, file), right: func(r reply) bool { return string(r.images[0].Data) == file }}

@@ -72,8 +72,7 @@ type diffAnswer struct {
 		Untracked []byte `sh:"untracked"`
 		Patch     []byte `sh:"patch"`
 	} `sh:"diff"`
-	Cut        bool `sh:"cut"`
-	Submodules bool `sh:"submodules"`
+	Cut bool `sh:"cut"`
 }
 
 // WorkSince compares what is under a path, staged or not, with base: HEAD if empty, and for "main..." the commit at

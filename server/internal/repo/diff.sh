@@ -64,17 +64,18 @@ shorten() {
     END { end_file() }'
 }
 
-packed=$(
+# Bash takes minutes to cut a pattern off so long a text, so the statuses are read off as words.
+# shellcheck disable=SC2207 # base64 and numbers
+packed=($(
   patches | shorten | head -c $((max_bytes + max_file_bytes)) | gzip -1 | base64 -w0
   echo " ${PIPESTATUS[*]}"
-)
-read -r from_git from_awk _ <<<"${packed#* }"
-case $from_git/$from_awk in
+))
+case ${packed[1]}/${packed[2]} in
 0/0) ;;
 124/*) emit timed_out ;;
 141/* | */141) emit cut ;;
 *) refuse git_failed "detail=$(complaint diff-index -p --no-ext-diff --no-textconv --ignore-submodules=dirty "$tree" -- "$inside")" ;;
 esac
 [[ ! -f .gitmodules || ! -d $real ]] || emit submodules
-emit diff "root=$(printf %s "${root/#"$home"/.}" | base64 -w0)" "untracked=$(printf '%s\0' "${untracked[@]}" | base64 -w0)" "patch=${packed%% *}"
+emit diff "root=$(printf %s "${root/#"$home"/.}" | base64 -w0)" "untracked=$(printf '%s\0' "${untracked[@]}" | base64 -w0)" "patch=${packed[0]}"
 finish

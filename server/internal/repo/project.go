@@ -41,6 +41,7 @@ type Git struct {
 	Status      []string // as "git status --short" has it, from Root
 	StatusTotal int
 	Commits     []string // hash, date and subject, newest first
+	Submodules  bool     // it has some, and Status does not show edits inside them
 }
 
 // Project is what to know before working at a path.
@@ -115,6 +116,7 @@ func Describe(ctx context.Context, shell guest.Shell, redactor *redact.Redactor,
 		if p.Git, err = answer.Git.parse(mask); err != nil {
 			return Project{}, err
 		}
+		p.Git.Submodules = answer.Submodules
 		for _, name := range records(answer.Git.Deeper) {
 			name = path.Join(p.Git.Root, name)
 			covered := func(i Instructions) bool { return path.Dir(i.Path) == path.Dir(name) }

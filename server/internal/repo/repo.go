@@ -49,8 +49,9 @@ type dataLine struct {
 
 // openAnswer is embedded in the answers of the programs that follow open.sh.
 type openAnswer struct {
-	Below    *dataLine `sh:"below"`
-	TimedOut bool      `sh:"timed_out"`
+	Below      *dataLine `sh:"below"`
+	TimedOut   bool      `sh:"timed_out"`
+	Submodules bool      `sh:"submodules"`
 }
 
 func (a openAnswer) repositories() []string {
