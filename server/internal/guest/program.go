@@ -32,8 +32,9 @@ type Shell struct {
 
 // Program is bash source with the types of its arguments and its answer. See [Command] and [Reply] for their fields.
 type Program[Args, Answer any] struct {
-	Parts    []string // joined in order, after lib.sh
-	ReadOnly bool     // it changes nothing of the user's, so no failure of it has taken effect
+	Parts     []string // joined in order, after lib.sh
+	ReadOnly  bool     // it changes nothing of the user's, so no failure of it has taken effect
+	UserShell bool     // it runs the user's own code, and so needs [KeepUserShell]
 }
 
 // Reply is a program's answer, with what is known of how it came.
@@ -95,7 +96,11 @@ func (p Program[Args, Answer]) command(marker string, args Args, payload *payloa
 	if payload != nil {
 		parts = append(parts, receiveScript)
 	}
-	return Command(append(parts, p.Parts...), frame, args)
+	command := Command(append(parts, p.Parts...), frame, args)
+	if p.UserShell {
+		return KeepUserShell() + command
+	}
+	return command
 }
 
 func (p Program[Args, Answer]) mark(err error, provedNotDone bool) error {

@@ -36,6 +36,9 @@ func (d *Deps) diagnose(box string, err error) (cause, next string) {
 		}
 		return cause, "If this goes on, check that ~/.profile and ~/.bash_profile neither exit nor exec; box_write_file can replace them."
 	}
+	if cause, next = closedFolder(err); cause != "" {
+		return cause, next
+	}
 	switch {
 	case errors.Is(err, boxclient.ErrNoAPIKey):
 		return "the server has no API key", "Ask the user to set BOX_API_KEY in the server's environment or its --env-file, and to restart it. Never ask for the key itself."

@@ -1,0 +1,21 @@
+package tools
+
+import (
+	"errors"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+)
+
+// closedFolder words a refusal that came of a folder that the user may not use. It is empty for any other error.
+func closedFolder(err error) (cause, next string) {
+	refusal, ok := errors.AsType[*guest.Refusal](err)
+	if !ok || refusal.Reason != guest.CannotRecord || refusal.Detail == nil {
+		return "", ""
+	}
+	folder, remedy := string(*refusal.Detail), "sudo chown -R $(id -u):$(id -g) ~/.chatgpt-box-mcp; chmod -R u+rwX ~/.chatgpt-box-mcp"
+	if folder == "~" {
+		remedy = "sudo chown $(id -u):$(id -g) ~; chmod u+rwx ~"
+	}
+	return "the box's user has no permission to use " + folder + " (a fork can come back with dot folders owned by root)",
+		"Call box_execute_command, with no request_key, to run: " + remedy
+}
