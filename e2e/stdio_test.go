@@ -138,7 +138,7 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 		"blank":                 {line: " \r"},
 		"an empty object":       {line: "{}"},
 		"null":                  {line: "null"},
-		"a batch":               {line: `[{"jsonrpc":"2.0","id":9,"method":"ping"}]`},
+		"an empty batch":        {line: `[]`},
 		"a response":            {line: `{"jsonrpc":"2.0","id":9,"result":{}}`},
 		"an object for an id":   {line: `{"jsonrpc":"2.0","id":{},"method":"ping"}`},
 		"a null id":             {line: `{"jsonrpc":"2.0","id":null,"method":"ping"}`},
@@ -149,7 +149,7 @@ func TestABadLineCostsOnlyItself(t *testing.T) {
 		"oversized, id first":   {callLine("9", "box_list", huge), "-32600"},
 		"oversized, id last":    {`{"method":"tools/call","params":{"id":1,"x":` + huge + `},"jsonrpc":"2.0","id":9}`, "-32600"},
 		"nested too deeply":     {callLine("9", "box_list", nested(100_000)), "-32600"},
-		"nested deeply":         {callLine("9", "box_list", nested(2000)), "-32602"},
+		"nested deeply":         {callLine("9", "box_list", nested(2000)), "must be a JSON object"},
 		"an unknown method":     {`{"jsonrpc":"2.0","id":9,"method":"tasks/list"}`, "-32601"},
 		"an unknown tool":       {callLine("9", apiKey+strings.Repeat("y", 5000), "{}"), "-32602"},
 		"no params":             {`{"jsonrpc":"2.0","id":9,"method":"tools/call"}`, "-3260"},
@@ -196,7 +196,7 @@ func buildWithFaultyTool(t *testing.T) string {
 		fmt.Println("stray")
 		panic("secret words")
 	})},`
-	patched := strings.NewReplacer("return slices.Concat(", "return "+faulty, "import (", `import ("context"; "fmt"`).Replace(string(source))
+	patched := strings.NewReplacer("slices.Concat(", faulty, "import (", `import ("context"; "fmt"`).Replace(string(source))
 	must(t, os.WriteFile(filepath.Join(dir, "tools.go"), []byte(patched), 0o644))
 	overlay := fmt.Appendf(nil, `{"Replace":{%q:%q}}`, original, filepath.Join(dir, "tools.go"))
 	must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644))

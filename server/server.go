@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/budget"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
@@ -73,6 +74,7 @@ func New(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	api.MeterAnswers(budget.Reserve)
 
 	limits, redactor := config.Limits, redact.New(config.Box.APIKey, config.HTTPToken)
 	deps := &tools.Deps{

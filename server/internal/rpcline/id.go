@@ -3,6 +3,7 @@ package rpcline
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 )
 
 // maxMemberBytes is more than the name and value of any id.
@@ -17,8 +18,23 @@ type idFinder struct {
 	member            []byte // the start of the top-level member being read
 }
 
+// FindID reads a message to its end or first error, and returns its id if it has one.
+func FindID(message io.Reader) json.RawMessage {
+	var finder idFinder
+	_, _ = io.Copy(&finder, message) // the id may have come before the error
+	return finder.id
+}
+
+func (f *idFinder) Write(data []byte) (int, error) {
+	f.scan(data)
+	return len(data), nil
+}
+
 func (f *idFinder) scan(data []byte) {
 	for _, b := range data {
+		if f.id != nil {
+			return
+		}
 		switch {
 		case f.escaped:
 			f.escaped = false

@@ -1,38 +1,35 @@
-// Package rpcline reads JSON-RPC requests, one a line, so that a bad line costs only itself.
+// Package rpcline reads JSON-RPC requests, from a line or an HTTP body, so that a bad one costs only itself.
 package rpcline
 
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 )
 
-// Line is a request, a notification, or a line with a Problem.
-type Line struct {
-	ID      json.RawMessage // a string or number as it was written; nil if there is none to answer to
-	Method  string
-	Params  json.RawMessage
-	Problem string // quotes nothing from the line
-}
-
-// Read returns the next line that is not blank. It keeps no more than limit bytes of it in memory.
-func Read(reader *bufio.Reader, limit int) (Line, error) {
-	var data []byte
+// Read returns the next line that is not blank. It keeps no more than limit bytes of it in memory, and asks reserve
+// before it keeps any.
+func Read(reader *bufio.Reader, limit int, reserve func(bytes int) error) (Line, error) {
+	var pieces [][]byte
+	var size int
 	var oversized *idFinder
 	for {
 		piece, err := reader.ReadSlice('\n')
-		if oversized == nil && len(data)+len(piece) > limit+len("\r\n") {
+		if size += len(piece); oversized == nil && size > limit+len("\r\n") {
 			oversized = &idFinder{}
-			oversized.scan(data)
-			data = nil
+			for _, kept := range pieces {
+				oversized.scan(kept)
+			}
+			pieces = nil
 		}
 		if oversized != nil {
 			oversized.scan(piece)
+		} else if err := reserve(len(piece)); err != nil {
+			return Line{}, err
 		} else {
-			data = append(data, piece...)
+			pieces = append(pieces, bytes.Clone(piece))
 		}
 
 		switch {
@@ -41,44 +38,22 @@ func Read(reader *bufio.Reader, limit int) (Line, error) {
 		case err != nil && !errors.Is(err, io.EOF):
 			return Line{}, err
 		case oversized != nil:
-			return Line{ID: oversized.id, Problem: fmt.Sprintf("the message is over %d bytes; send less at once", limit)}, nil
+			return Line{ID: oversized.id, Problem: TooLarge(limit)}, nil
 		}
-		// PowerShell puts a byte order mark before what it pipes.
-		if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); len(data) > 0 {
-			return parse(data), nil
+		if data := trim(bytes.Join(pieces, nil)); len(data) > 0 {
+			return Parse(data), nil
 		}
 		if err != nil {
 			return Line{}, err
 		}
+		pieces, size = nil, 0
 	}
 }
 
-func parse(data []byte) Line {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(data, &members) != nil {
-		var finder idFinder
-		finder.scan(data)
-		return Line{ID: finder.id, Problem: "the message is not one valid JSON object, or is nested too deeply"}
-	}
-	line := Line{ID: usableID(members["id"]), Params: members["params"]}
-	var version string
-	switch {
-	case members["method"] == nil && (members["result"] != nil || members["error"] != nil):
-		return Line{Problem: "the message is a response, and the server sends no requests"}
-	case json.Unmarshal(members["jsonrpc"], &version) != nil || version != "2.0":
-		line.Problem = `the message must have "jsonrpc":"2.0"`
-	case json.Unmarshal(members["method"], &line.Method) != nil || line.Method == "":
-		line.Problem = "the message must have a method"
-	case line.ID == nil && members["id"] != nil && string(members["id"]) != "null":
-		line.Problem = "the id must be a string or a number"
-	}
-	return line
+// TooLarge is the problem of a message over the limit.
+func TooLarge(limit int) string {
+	return fmt.Sprintf("the message is over %d bytes; send less at once", limit)
 }
 
-func usableID(raw []byte) json.RawMessage {
-	raw = bytes.TrimSpace(raw)
-	if !json.Valid(raw) || (raw[0] != '"' && raw[0] != '-' && (raw[0] < '0' || raw[0] > '9')) {
-		return nil
-	}
-	return raw
-}
+// trim also drops the byte order mark that PowerShell puts before what it sends.
+func trim(data []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))) }

@@ -15,7 +15,7 @@ func read(t *testing.T, input string, limit int) []Line {
 	reader := bufio.NewReaderSize(strings.NewReader(input), 16)
 	var lines []Line
 	for {
-		line, err := Read(reader, limit)
+		line, err := Read(reader, limit, func(int) error { return nil })
 		if errors.Is(err, io.EOF) {
 			return lines
 		}
@@ -40,8 +40,16 @@ func oversizedIDs() map[string]string {
 func TestFindsTheIDOfAnOversizedLine(t *testing.T) {
 	for input, want := range oversizedIDs() {
 		if lines := read(t, input, 4); len(lines) != 1 || string(lines[0].ID) != want || lines[0].Problem == "" {
-			t.Errorf("%s gave %q, want id %s", input, lines, want)
+			t.Errorf("%s gave %+v, want id %s", input, lines, want)
 		}
+	}
+}
+
+func TestArgumentsStandApart(t *testing.T) {
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"v"}`
+	line := Parse([]byte(`{"params":{"name":"a", "arguments":{"b":1}, ` + meta + `},"jsonrpc":"2.0","method":"tools/call"}`))
+	if string(line.Params) != `{"name":"a",`+meta+`}` || string(line.Arguments) != `{"b":1}` || line.Version != "v" || line.Problem != "" {
+		t.Errorf("got %+v", line)
 	}
 }
 
@@ -58,12 +66,12 @@ func FuzzRead(f *testing.F) {
 				if line.ID != nil && (!json.Valid(line.ID) || bytes.ContainsAny(line.ID, "\n\r") || (json.Unmarshal(line.ID, &id) == nil && id == nil)) {
 					t.Errorf("cannot answer to id %q", line.ID)
 				}
-				if line.Problem == "" && (line.Method == "" || (line.Params != nil && !json.Valid(line.Params))) {
-					t.Errorf("let through %q", line)
+				if line.Problem == "" && line.Batch == nil && (line.Method == "" || (line.Params != nil && !json.Valid(line.Params))) {
+					t.Errorf("let through %+v", line)
 				}
 			}
 			if last := lines[len(lines)-1]; string(last.ID) != `"last"` || last.Problem != "" {
-				t.Errorf("the next line was spoilt: %q", last)
+				t.Errorf("the next line was spoilt: %+v", last)
 			}
 		}
 	})

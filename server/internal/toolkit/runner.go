@@ -129,6 +129,9 @@ func (r *Runner) logCall(ctx context.Context, tool, boxID string, took time.Dura
 		attrs = append(attrs, slog.String("box", boxID))
 	}
 	attrs = append(attrs, slog.String("outcome", outcome), slog.Duration("duration", took.Round(100*time.Microsecond)))
+	if ctx.Err() != nil {
+		attrs = append(attrs, slog.Bool("cancelled", true))
+	}
 	if apiErr, ok := errors.AsType[*boxclient.Error](err); ok {
 		attrs = append(attrs, slog.Int("api_status", apiErr.Status),
 			slog.String("api_code", r.config.Redactor.Identifier(apiErr.Code)), slog.String("request_id", r.config.Redactor.Identifier(apiErr.RequestID)))

@@ -29,7 +29,7 @@ func (s *Server) newProtocolServer(offer Offer) *mcp.Server {
 	server := mcp.NewServer(info, &mcp.ServerOptions{Instructions: offer.Instructions, Capabilities: capabilities})
 
 	// One stream serves every conversation, so a handshake may come at any time, any number of times, or never.
-	server.AddReceivingMiddleware(s.recoverPanics, func(next mcp.MethodHandler) mcp.MethodHandler {
+	server.AddReceivingMiddleware(s.recoverPanics, s.redeemTickets, func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			switch method {
 			case "initialize":
@@ -46,9 +46,12 @@ func (s *Server) newProtocolServer(offer Offer) *mcp.Server {
 	return server
 }
 
+func handshakeVersions() []string {
+	return []string{lastHandshakeVersion, "2025-06-18", "2025-03-26", "2024-11-05"}
+}
+
 func agreedVersion(params mcp.Params) string {
-	older := []string{"2025-06-18", "2025-03-26", "2024-11-05"}
-	if asked, ok := params.(*mcp.InitializeParams); ok && asked != nil && slices.Contains(older, asked.ProtocolVersion) {
+	if asked, ok := params.(*mcp.InitializeParams); ok && asked != nil && slices.Contains(handshakeVersions(), asked.ProtocolVersion) {
 		return asked.ProtocolVersion
 	}
 	return lastHandshakeVersion

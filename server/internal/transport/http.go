@@ -16,14 +16,17 @@ import (
 	"time"
 
 	"github.com/gorilla/mux"
-	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/net/netutil"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/rpcline"
 )
 
 const (
 	headerTimeout = 10 * time.Second
 	bodyTimeout   = 30 * time.Second
 	idleTimeout   = 2 * time.Minute
+	// spareConnections may be idle or being refused. Further ones wait to be accepted.
+	spareConnections = 1024
 )
 
 // ErrTokenRequired is returned by RunHTTP for a listener off loopback when there is no token.
@@ -49,7 +52,7 @@ func (s *Server) RunHTTP(ctx context.Context, listener net.Listener) error {
 		ErrorLog:          slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(netutil.LimitListener(listener, s.maxRequests()+spareConnections)) }()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serving HTTP: %w", err)
@@ -66,35 +69,12 @@ func (s *Server) RunHTTP(ctx context.Context, listener net.Listener) error {
 }
 
 func (s *Server) routes(loopback bool) http.Handler {
-	endpoint := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
-		Stateless:           true,
-		JSONResponse:        true,
-		MaxRequestBodyBytes: maxMessageBytes,
-		// The guard below does this on every interface, and knows the operator's own names.
-		DisableLocalhostProtection: true,
-	})
-	// Twice the cap on calls, so that a call over that cap gets an error that the model can read.
-	requests := make(chan struct{}, 2*s.MaxCalls)
-
 	router := mux.NewRouter().SkipClean(true)
 	router.HandleFunc("/healthz", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, "ok")
 	}).Methods(http.MethodGet, http.MethodHead)
 	// Only /mcp is guarded: tunnel-client takes anything but 404 from /.well-known/ for a broken OAuth setup.
-	router.HandleFunc("/mcp", func(w http.ResponseWriter, r *http.Request) {
-		if status, message := s.guard(r, loopback); status != 0 {
-			refuse(w, status, message)
-			return
-		}
-		select {
-		case requests <- struct{}{}:
-			defer func() { <-requests }()
-			endpoint.ServeHTTP(w, r)
-		default:
-			w.Header().Set("Retry-After", "1")
-			refuse(w, http.StatusServiceUnavailable, "the server is busy (BOX_MCP_MAX_CALLS) and did nothing; call again in a few seconds")
-		}
-	})
+	router.Handle("/mcp", s.newEndpoint(loopback))
 	return router
 }
 
@@ -109,7 +89,7 @@ func (s *Server) guard(r *http.Request, loopback bool) (int, string) {
 	case !s.authorized(r.Header.Get("Authorization")):
 		return http.StatusUnauthorized, "send the header Authorization: Bearer, with the value of MCP_HTTP_TOKEN"
 	case r.ContentLength > maxMessageBytes:
-		return http.StatusRequestEntityTooLarge, fmt.Sprintf("the message is over %d bytes; send less at once", maxMessageBytes)
+		return http.StatusRequestEntityTooLarge, rpcline.TooLarge(maxMessageBytes)
 	}
 	return 0, ""
 }
@@ -135,14 +115,4 @@ func (s *Server) authorized(header string) bool {
 	// Hashes have one length, so the comparison does not give away the token's.
 	got, want := sha256.Sum256([]byte(strings.TrimSpace(token))), sha256.Sum256([]byte(s.HTTPToken))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1 && strings.EqualFold(scheme, "Bearer")
-}
-
-// refuse answers in JSON-RPC, because tunnel-client replaces any other body with a generic error.
-func refuse(w http.ResponseWriter, status int, message string) {
-	if status == http.StatusUnauthorized {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":null,"error":{"code":%d,"message":%q}}`+"\n", jsonrpc.CodeInvalidRequest, message)
 }

@@ -2,11 +2,13 @@ package transport
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -17,19 +19,24 @@ import (
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/rpcline"
 )
 
-// shutdownGrace is how long calls may go on after a signal. Then they are cancelled, and answer with what they know.
-const shutdownGrace = 2 * time.Second
+const (
+	// shutdownGrace is how long calls may go on after a signal. Then they are cancelled, and answer with what they know.
+	shutdownGrace = 2 * time.Second
+	// lastAnswers is how long those answers may take. After it, nobody is reading them.
+	lastAnswers = 3 * time.Second
+)
 
 // RunStdio serves one stream of JSON-RPC lines that any number of conversations share.
-// It returns once in has ended or ctx is done, and the calls in flight have been answered.
+// It returns once in has ended or ctx is done, and the calls in flight have been answered or cannot be.
 func (s *Server) RunStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	open, closeConn := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeConn()
 	conn := &stdioConn{
-		server: s, out: out, stopped: ctx.Done(),
-		lines: make(chan rpcline.Line), closed: make(chan struct{}), answered: make(chan struct{}, 1),
-		pending: map[jsonrpc.ID]json.RawMessage{},
+		server: s, out: out, stopped: ctx.Done(), closed: open.Done(), close: closeConn,
+		lines: make(chan incoming), inputEnded: make(chan struct{}), answered: make(chan struct{}, 1),
+		pending: map[jsonrpc.ID]incoming{},
 	}
-	go conn.readLines(in)
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, s.CancelCalls) })()
+	go conn.readLines(open, in)
 
 	// The SDK marks results as complete by the session's version, not the request's, so it must be the newest.
 	session, err := s.mcp.Connect(context.WithoutCancel(ctx), conn, &mcp.ServerSessionOptions{State: &mcp.ServerSessionState{
@@ -37,7 +44,7 @@ func (s *Server) RunStdio(ctx context.Context, in io.Reader, out io.Writer) erro
 		InitializedParams: &mcp.InitializedParams{},
 	}})
 	if err == nil {
-		err = session.Wait()
+		err = conn.wait(session)
 	}
 	if err != nil {
 		return fmt.Errorf("serving stdio: %w", err)
@@ -46,112 +53,189 @@ func (s *Server) RunStdio(ctx context.Context, in io.Reader, out io.Writer) erro
 }
 
 // stdioConn stands in for the SDK's stdio transport, which ends at the first bad line, drops the answers that are due
-// when its input ends, and never answers a request whose id is already in flight.
+// when its input ends, never answers a request whose id is already in flight, and reads on without limit.
 type stdioConn struct {
-	server   *Server
-	stopped  <-chan struct{}
-	lines    chan rpcline.Line
-	answered chan struct{}
-	closed   chan struct{}
-	close    sync.Once
+	server          *Server
+	stopped, closed <-chan struct{}
+	close           func()
+	lines           chan incoming
+	inputEnded      chan struct{}
+	answered        chan struct{}
 
 	mu      sync.Mutex
-	pending map[jsonrpc.ID]json.RawMessage // the client's own spelling of each id in flight
+	pending map[jsonrpc.ID]incoming // by the id that the SDK knows
 	spares  int
 
 	writing sync.Mutex
 	out     io.Writer
 }
 
+type incoming struct {
+	rpcline.Line
+	exchange *exchange
+}
+
 func (c *stdioConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 func (c *stdioConn) SessionID() string                               { return "" }
 
 func (c *stdioConn) Close() error {
-	c.close.Do(func() { close(c.closed) })
+	c.close()
 	return nil
 }
 
-func (c *stdioConn) readLines(in io.Reader) {
-	defer close(c.lines)
+// wait returns when the session has ended, or when it should have, which a write that nobody reads can prevent.
+func (c *stdioConn) wait(session *mcp.ServerSession) error {
+	ended := make(chan error, 1)
+	go func() { ended <- session.Wait() }()
+	stopped, inputEnded := c.stopped, c.inputEnded
+	var graceOver, budgetOver, giveUp <-chan time.Time
+	for {
+		select {
+		case err := <-ended:
+			return err
+		case <-stopped:
+			stopped, graceOver = nil, time.After(shutdownGrace)
+		case <-inputEnded:
+			inputEnded, budgetOver = nil, time.After(c.server.CallBudget+lastAnswers)
+		case <-graceOver:
+			c.server.CancelCalls()
+			giveUp = time.After(lastAnswers)
+		case <-budgetOver:
+			giveUp = time.After(0)
+		case <-giveUp:
+			c.server.Log.Warn("ending with answers unsent, as stdout is not being read")
+			return nil
+		}
+	}
+}
+
+// readLines leaves a line in the pipe until there is memory for it.
+func (c *stdioConn) readLines(ctx context.Context, in io.Reader) {
+	defer close(c.inputEnded)
 	reader := bufio.NewReaderSize(in, 64<<10)
 	for {
-		line, err := rpcline.Read(reader, maxMessageBytes)
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				c.server.Log.Error("reading stdin", "error", err)
+		exchange := c.server.newExchange(ctx)
+		reserve := func(bytes int) error { return exchange.request.Reserve(ctx, bytes) }
+		line, err := rpcline.Read(reader, maxMessageBytes, reserve)
+		if err == nil && line.Problem == "" {
+			err = reserve(envelopeCost * line.EnvelopeBytes())
+		}
+		if err == nil {
+			select {
+			case c.lines <- incoming{line, exchange}:
+				continue
+			case <-ctx.Done():
 			}
-			return
 		}
-		select {
-		case c.lines <- line:
-		case <-c.closed:
-			return
+		exchange.close()
+		if ctx.Err() == nil && !errors.Is(err, io.EOF) {
+			c.server.Log.Error("reading stdin", "error", err)
 		}
+		return
 	}
 }
 
 func (c *stdioConn) Read(context.Context) (jsonrpc.Message, error) {
 	for {
+		c.awaitFewerThan(c.server.maxRequests())
 		select {
 		case <-c.closed:
 			return nil, io.EOF
 		case <-c.stopped:
-			return nil, c.drain()
-		case line, ok := <-c.lines:
-			if !ok {
-				return nil, c.drain()
+		case <-c.inputEnded:
+		case in := <-c.lines:
+			refusal := c.server.screen(in.Line)
+			if refusal == nil && in.Batch == nil && in.ID != nil {
+				return &jsonrpc.Request{Method: in.Method, Params: in.exchange.paramsFor(in.Line), ID: c.assignID(in)}, nil
 			}
-			if line.Problem == "" {
-				return &jsonrpc.Request{ID: c.assignID(line.ID), Method: line.Method, Params: line.Params}, nil
+			err := c.answerHere(in.Line, refusal)
+			in.exchange.close()
+			if err != nil {
+				return nil, err
 			}
-			c.server.Log.Warn("bad line on stdin", "problem", line.Problem)
-			// An answer with a null id would end the tunnel, so a line with no readable id gets none.
-			if line.ID != nil {
-				if err := c.reply(line.ID, nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: line.Problem}); err != nil {
-					return nil, err
-				}
-			}
+			continue
 		}
+		c.awaitFewerThan(1) // the SDK would drop the answers that are due
+		return nil, io.EOF
 	}
 }
 
-// assignID returns the id by which the SDK will know a request: its own if that is free and exact, or else a spare.
-func (c *stdioConn) assignID(raw json.RawMessage) jsonrpc.ID {
-	if raw == nil {
-		return jsonrpc.ID{}
-	}
-	var value any
-	_ = json.Unmarshal(raw, &value) // a number out of range stays nil, and gets a spare
-	id, _ := jsonrpc.MakeID(value)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for !id.IsValid() || c.pending[id] != nil {
-		c.spares++
-		id, _ = jsonrpc.MakeID("spare-" + strconv.Itoa(c.spares))
-	}
-	c.pending[id] = raw
-	return id
-}
-
-// drain holds back the end of input until every request has been answered.
-func (c *stdioConn) drain() error {
-	giveUp := time.After(c.server.CallBudget + time.Second)
+func (c *stdioConn) awaitFewerThan(requests int) {
 	for {
 		c.mu.Lock()
 		waiting := len(c.pending)
 		c.mu.Unlock()
-		if waiting == 0 {
-			return io.EOF
+		if waiting < requests {
+			return
 		}
 		select {
 		case <-c.answered:
 		case <-c.closed:
-			return io.EOF
-		case <-giveUp:
-			return io.EOF
+			return
 		}
 	}
+}
+
+// answerHere deals with all but a good request. An answer with a null id would end the tunnel, so it sends none.
+func (c *stdioConn) answerHere(line rpcline.Line, refusal *jsonrpc.Error) error {
+	if line.Batch != nil {
+		refusal = invalidRequest("batches are not served over stdio, and none of this one was carried out; send one message a line")
+	}
+	if refusal == nil {
+		if line.Method == "notifications/cancelled" {
+			c.cancel(line.Params)
+		}
+		return nil
+	}
+	c.server.logRefusal(refusal)
+	if line.ID == nil {
+		return nil
+	}
+	if line.Batch == nil {
+		return c.writeLine(c.server.errorReply(line.ID, refusal))
+	}
+	var replies [][]byte
+	for _, member := range line.Batch {
+		if member.ID != nil {
+			replies = append(replies, c.server.errorReply(member.ID, refusal))
+		}
+	}
+	return c.writeLine(fmt.Appendf(nil, "[%s]", bytes.Join(replies, []byte(","))))
+}
+
+// cancel ends the call that a notification names. Conversations reuse ids, so it leaves several of one id alone.
+func (c *stdioConn) cancel(params json.RawMessage) {
+	var named struct {
+		RequestID json.RawMessage `json:"requestId"`
+	}
+	_ = json.Unmarshal(params, &named) // a bad one names no call
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var calls []*exchange
+	for _, in := range c.pending {
+		if bytes.Equal(in.ID, named.RequestID) {
+			calls = append(calls, in.exchange)
+		}
+	}
+	if len(calls) == 1 {
+		calls[0].cancel()
+	}
+}
+
+// assignID returns the id by which the SDK will know a request: its own if that is free and exact, or else a spare.
+func (c *stdioConn) assignID(in incoming) jsonrpc.ID {
+	var value any
+	_ = json.Unmarshal(in.ID, &value) // a number out of range stays nil, and gets a spare
+	id, _ := jsonrpc.MakeID(value)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for !id.IsValid() || c.pending[id].exchange != nil {
+		c.spares++
+		id, _ = jsonrpc.MakeID("spare-" + strconv.Itoa(c.spares))
+	}
+	c.pending[id] = in
+	return id
 }
 
 func (c *stdioConn) Write(_ context.Context, message jsonrpc.Message) error {
@@ -165,9 +249,13 @@ func (c *stdioConn) Write(_ context.Context, message jsonrpc.Message) error {
 	}
 
 	c.mu.Lock()
-	id := c.pending[response.ID]
+	in, ok := c.pending[response.ID]
 	c.mu.Unlock()
+	if !ok {
+		return nil
+	}
 	defer func() {
+		in.exchange.close()
 		c.mu.Lock()
 		delete(c.pending, response.ID)
 		c.mu.Unlock()
@@ -176,22 +264,10 @@ func (c *stdioConn) Write(_ context.Context, message jsonrpc.Message) error {
 		default:
 		}
 	}()
-	if id == nil {
-		return nil
+	if response.Error != nil {
+		return c.writeLine(c.server.errorReply(in.ID, response.Error))
 	}
-	return c.reply(id, response.Result, response.Error)
-}
-
-func (c *stdioConn) reply(id, result json.RawMessage, failure error) error {
-	member := "result"
-	if failure != nil {
-		encoded, err := json.Marshal(c.server.wireError(failure))
-		if err != nil {
-			return fmt.Errorf("encoding an error: %w", err)
-		}
-		member, result = "error", encoded
-	}
-	return c.writeLine(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,%q:%s}`, id, member, result))
+	return c.writeLine(slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), in.ID, []byte(`,"result":`), response.Result, []byte("}")))
 }
 
 func (c *stdioConn) writeLine(line []byte) error {

@@ -4,10 +4,13 @@ package transport
 
 import (
 	"log/slog"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/budget"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
 )
 
@@ -38,12 +41,23 @@ type Offer struct {
 // Server serves one offer over either transport.
 type Server struct {
 	Config
-	mcp *mcp.Server
+	mcp          *mcp.Server
+	hasResources bool
+
+	requestBytes, answerBytes *budget.Pool
+	parcels                   sync.Map // by ticket
+	lastTicket                atomic.Uint64
 }
 
 // New returns a server that has not begun to serve.
 func New(config Config, offer Offer) *Server {
-	s := &Server{Config: config}
+	s := &Server{
+		Config: config, hasResources: offer.HasResources,
+		requestBytes: budget.NewPool(poolBytes, allowanceBytes), answerBytes: budget.NewPool(poolBytes, allowanceBytes),
+	}
 	s.mcp = s.newProtocolServer(offer)
 	return s
 }
+
+// maxRequests is twice the cap on calls, so that a call over that cap gets an error that the model can read.
+func (s *Server) maxRequests() int { return 2 * s.MaxCalls }

@@ -29,7 +29,7 @@ const (
 //
 // It takes what is plainly meant: null or an empty value for an absent argument, and a value's JSON inside a string.
 func (s *Schema) Decode(arguments json.RawMessage, pointer any) (Strays, error) {
-	if arguments = unwrap(arguments); isEmpty(arguments) {
+	if arguments = unwrap(arguments); isEmpty(arguments) && !bytes.HasPrefix(arguments, []byte("[")) {
 		arguments = json.RawMessage("{}")
 	}
 	d := decoder{root: s}

@@ -1,0 +1,228 @@
+package transport
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/rawjson"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/rpcline"
+)
+
+const (
+	// memoryWait is how long a large body may wait for others to make room.
+	memoryWait = 10 * time.Second
+	// These bound the search for the id in a body that is refused unread.
+	refusedBodyTimeout = 3 * time.Second
+	refusedBodyBytes   = 4 * maxMessageBytes
+
+	versionHeader = "Mcp-Protocol-Version"
+
+	tooManyRequests = "the server is busy (BOX_MCP_MAX_CALLS) and did nothing; call again in a few seconds"
+	tooManyBytes    = "the server is busy with other large messages and did nothing; call again in a few seconds"
+)
+
+// endpoint serves /mcp. It reads each body within the budget of bytes, and words every refusal as JSON-RPC.
+type endpoint struct {
+	*Server
+	loopback bool
+	sdk      http.Handler
+	requests *semaphore.Weighted
+}
+
+func (s *Server) newEndpoint(loopback bool) *endpoint {
+	return &endpoint{
+		Server: s, loopback: loopback, requests: semaphore.NewWeighted(int64(s.maxRequests())),
+		sdk: mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
+			Stateless:    true,
+			JSONResponse: true,
+			// Only from 2026-07-28 does hanging up mean cancelling, and the SDK knows that.
+			PropagateRequestCancellation: true,
+			// The guard does this on every interface, and knows the operator's own names.
+			DisableLocalhostProtection: true,
+		}),
+	}
+}
+
+func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if status, message := e.guard(r, e.loopback); status != 0 {
+		e.refuseUnread(w, r.Body, status, message)
+		return
+	}
+	if r.Method != http.MethodPost {
+		e.sdk.ServeHTTP(w, r) // clients probe with these, and expect its 405
+		return
+	}
+	if !e.requests.TryAcquire(1) {
+		e.refuseUnread(w, r.Body, http.StatusServiceUnavailable, tooManyRequests)
+		return
+	}
+	defer e.requests.Release(1)
+	exchange := e.newExchange(r.Context())
+	defer exchange.close()
+	line, ok := e.read(w, r, exchange)
+	if !ok {
+		return
+	}
+	if status, refusal := e.screenHTTP(line, r.Header.Get(versionHeader)); refusal != nil {
+		e.refuse(w, line.ID, status, refusal)
+		return
+	}
+	if line.ID == nil && strings.HasPrefix(line.Method, "notifications/") {
+		w.WriteHeader(http.StatusAccepted) // none means anything to a server with no sessions
+		return
+	}
+	// Each message of a batch counts as a request.
+	others := int64(max(min(len(line.Batch), e.maxRequests())-1, 0))
+	if !e.requests.TryAcquire(others) {
+		e.refuse(w, line.ID, http.StatusServiceUnavailable, invalidRequest(tooManyRequests))
+		return
+	}
+	defer e.requests.Release(others)
+
+	forwarded := r.Clone(r.Context())
+	forwarded.Body = io.NopCloser(bytes.NewReader(exchange.encode(line)))
+	e.sdk.ServeHTTP(&rewording{ResponseWriter: w, refuse: func(status int, text string) {
+		e.refuse(w, line.ID, status, invalidRequest(text))
+	}}, forwarded)
+}
+
+// read returns the request's message, or refuses the request.
+func (e *endpoint) read(w http.ResponseWriter, r *http.Request, exchange *exchange) (rpcline.Line, bool) {
+	ctx, cancel := context.WithTimeout(r.Context(), memoryWait)
+	defer cancel()
+	body, err := readBody(r, func(bytes int) error { return exchange.request.Reserve(ctx, bytes) })
+	var line rpcline.Line
+	if err == nil && len(body) <= maxMessageBytes {
+		if line = rpcline.Parse(body); line.Problem == "" {
+			err = exchange.request.Reserve(ctx, envelopeCost*line.EnvelopeBytes())
+		}
+	}
+	whole := io.MultiReader(bytes.NewReader(body), r.Body)
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		e.refuseUnread(w, whole, http.StatusServiceUnavailable, tooManyBytes)
+	case err != nil:
+		e.refuseUnread(w, whole, http.StatusBadRequest, "the message broke off")
+	case len(body) > maxMessageBytes:
+		e.refuseUnread(w, whole, http.StatusRequestEntityTooLarge, rpcline.TooLarge(maxMessageBytes))
+	default:
+		return line, true
+	}
+	return line, false
+}
+
+// readBody stops soon after maxMessageBytes. With an error it returns what it had read.
+func readBody(r *http.Request, reserve func(bytes int) error) ([]byte, error) {
+	var body bytes.Buffer
+	for body.Len() <= maxMessageBytes {
+		// A body of unknown length is taken a piece at a time.
+		size := int(r.ContentLength) + 1
+		if r.ContentLength < 0 {
+			size = max(allowanceBytes/2, body.Len()/4)
+		}
+		if err := reserve(size); err != nil {
+			return body.Bytes(), err
+		}
+		body.Grow(size + bytes.MinRead)
+		if n, err := body.ReadFrom(io.LimitReader(r.Body, int64(size))); err != nil || n < int64(size) {
+			return body.Bytes(), err
+		}
+	}
+	return body.Bytes(), nil
+}
+
+// screenHTTP adds the version in the header, and the status that goes with each refusal.
+func (e *endpoint) screenHTTP(line rpcline.Line, version string) (int, *jsonrpc.Error) {
+	modern := version >= handshakeFreeVersion
+	switch {
+	case line.Malformed:
+		return http.StatusBadRequest, &jsonrpc.Error{Code: jsonrpc.CodeParseError, Message: line.Problem}
+	case line.Version != "" && version != "" && line.Version != version:
+		return http.StatusBadRequest, &jsonrpc.Error{Code: mcp.CodeHeaderMismatch, Message: "the " + versionHeader + " header and _meta name different versions"}
+	}
+	refusal := cmp.Or(unsupportedVersion(version), e.screen(line))
+	switch {
+	case refusal == nil || refusal.Code != jsonrpc.CodeMethodNotFound || line.Batch != nil:
+		return http.StatusBadRequest, refusal
+	case modern:
+		return http.StatusNotFound, refusal
+	default:
+		return http.StatusOK, refusal // to an older client, 404 means that its session has ended
+	}
+}
+
+// encode returns the body to give the SDK.
+func (e *exchange) encode(line rpcline.Line) []byte {
+	if line.Batch != nil {
+		var members [][]byte
+		for _, member := range line.Batch {
+			members = append(members, e.encode(member))
+		}
+		return fmt.Appendf(nil, "[%s]", bytes.Join(members, []byte(",")))
+	}
+	body := rawjson.AppendString([]byte(`{"jsonrpc":"2.0","method":`), line.Method)
+	if line.ID != nil {
+		body = fmt.Appendf(body, `,"id":%s`, line.ID)
+	}
+	if line.Params != nil {
+		body = fmt.Appendf(body, `,"params":%s`, e.paramsFor(line))
+	}
+	return append(body, '}')
+}
+
+// refuseUnread reads the body only for its id, and keeps none of it.
+func (e *endpoint) refuseUnread(w http.ResponseWriter, body io.Reader, status int, message string) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(refusedBodyTimeout)) // fails only if the client has gone
+	e.refuse(w, rpcline.FindID(io.LimitReader(body, refusedBodyBytes)), status, invalidRequest(message))
+}
+
+// refuse answers in JSON-RPC, because tunnel-client replaces any other body with a generic error.
+func (e *endpoint) refuse(w http.ResponseWriter, id json.RawMessage, status int, refusal *jsonrpc.Error) {
+	e.logRefusal(refusal, "status", status)
+	switch status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(e.errorReply(id, refusal), '\n')) // fails only if the client has gone
+}
+
+// rewording passes on what the SDK writes, but for the errors that it writes as plain text.
+type rewording struct {
+	http.ResponseWriter
+	refuse  func(status int, text string)
+	refused int
+}
+
+func (w *rewording) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *rewording) WriteHeader(status int) {
+	if status >= http.StatusBadRequest && strings.HasPrefix(w.Header().Get("Content-Type"), "text/plain") {
+		w.refused = status
+		return
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *rewording) Write(p []byte) (int, error) {
+	if w.refused == 0 {
+		return w.ResponseWriter.Write(p)
+	}
+	w.refuse(w.refused, strings.TrimSpace(string(p))) // http.Error writes its text in one piece
+	return len(p), nil
+}
