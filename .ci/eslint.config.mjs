@@ -7,4 +7,5 @@ export default [
   js.configs.recommended,
   // tsc knows the browser's globals, and reports a name that is not defined.
   { files: ["**/*.js"], languageOptions: { sourceType: "script" }, rules: { "no-undef": "off", eqeqeq: "error", "prefer-const": "error" } },
+  { files: ["server/**/*.mjs"], rules: { "no-undef": "off", eqeqeq: "error", "prefer-const": "error" } },
 ];

@@ -20,7 +20,7 @@ type definition struct {
 	InputSchema              *jsonschema.Schema
 	OutputSchema             *jsonschema.Schema
 	Annotations              struct{ ReadOnlyHint, DestructiveHint, OpenWorldHint *bool }
-	Meta                     map[string]string `json:"_meta"`
+	Meta                     map[string]any `json:"_meta"`
 
 	raw json.RawMessage
 }
@@ -104,7 +104,8 @@ func TestDefinitionsFitChatGPT(t *testing.T) {
 		}
 		equal(t, tool.Name+" schema types", []string{tool.InputSchema.Type, tool.OutputSchema.Type}, []string{"object", "object"})
 		for _, key := range []string{"openai/toolInvocation/invoking", "openai/toolInvocation/invoked"} {
-			if n := len(tool.Meta[key]); n == 0 || n > 64 {
+			status, _ := tool.Meta[key].(string)
+			if n := len(status); n == 0 || n > 64 {
 				t.Errorf("%s has %d characters of %s", tool.Name, n, key)
 			}
 		}
@@ -130,6 +131,9 @@ func TestWithNoKeyToolsAreListedAndCallsSayHowToSetOne(t *testing.T) {
 	for tool, definition := range s.tools {
 		given, input := maps.Clone(everyArgument), convert[jsonschema.Schema](t, definition.InputSchema)
 		maps.DeleteFunc(given, func(name string, _ any) bool { return input.Properties[name] == nil })
+		if tool == "box_card_link" {
+			given["view"] = "desktop"
+		}
 		s.fails(tool, given, "no API key", "BOX_API_KEY")
 	}
 }

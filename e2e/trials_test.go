@@ -104,6 +104,18 @@ func trials() map[string]func(s *stack, name string) trial {
 			return trial{args: put(s, name, file), right: func(r reply) bool { return string(r.images[0].Data) == file }}
 		},
 
+		"box_show": func(s *stack, name string) trial {
+			job := args{"view": "job", "job_id": s.exec("echo " + name).JobID}
+			return trial{args: job, right: func(r reply) bool { return strings.Contains(r.text, "succeeded") }}
+		},
+		"box_card_state": func(s *stack, name string) trial {
+			job := args{"view": "job", "job_id": s.exec("echo " + name).JobID}
+			return trial{args: job, right: func(r reply) bool { return strings.Contains(r.structured, `"stdout":"`+name) }}
+		},
+		"box_card_link": func(*stack, string) trial {
+			return trial{args: args{"view": "port", "port": 8000}, right: func(r reply) bool { return strings.Contains(r.structured, `"ready":true`) }}
+		},
+
 		"box_download_file": func(s *stack, name string) trial { return trial{args: put(s, name, name), right: hasLink} },
 		"box_open_desktop":  func(*stack, string) trial { return trial{right: hasLink} },
 		"box_expose_port":   func(*stack, string) trial { return trial{args: args{"port": 8000, "wait_seconds": 0}, right: hasLink} },

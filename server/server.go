@@ -42,6 +42,7 @@ type Config struct {
 	Logger     *slog.Logger // nil for none
 
 	AbsolutePaths bool // file tools also take absolute paths under the home directory and /tmp
+	NoCards       bool // offer no widget, and none of its three tools
 
 	HTTPToken    string   // guards /mcp; required off loopback
 	AllowedHosts []string // further names by which HTTP clients may address the server
@@ -87,6 +88,7 @@ func New(config Config) (*Server, error) {
 		}),
 		Redactor: redactor,
 		Paths:    files.PathRules{Absolute: config.AbsolutePaths},
+		NoCards:  config.NoCards,
 		ReadOnly: limits.ReadOnly,
 	}
 	runner := toolkit.NewRunner(toolkit.Config{
@@ -108,7 +110,7 @@ func New(config Config) (*Server, error) {
 		AllowedHosts: config.AllowedHosts,
 	}, transport.Offer{
 		Version:      config.Version,
-		Instructions: tools.Instructions(),
+		Instructions: tools.Instructions(deps),
 		HasResources: len(resources) > 0,
 		Register: func(server *mcp.Server) {
 			runner.Register(server, tools.All(deps))

@@ -42,6 +42,7 @@ type settings struct {
 	LogLevel   slog.Level    `env:"BOX_MCP_LOG_LEVEL" envDefault:"info" accepts:"debug, info, warn or error"`
 
 	AbsolutePaths bool `env:"BOX_MCP_ABSOLUTE_PATHS" envDefault:"false" accepts:"true or false"`
+	Cards         bool `env:"BOX_MCP_CARDS" envDefault:"true" accepts:"true or false"`
 
 	ReadOnly        bool     `env:"BOX_MCP_READ_ONLY" envDefault:"false" accepts:"true or false"`
 	ForceNoEnv      bool     `env:"BOX_MCP_FORCE_NO_ENV" envDefault:"false" accepts:"true or false"`
@@ -224,7 +225,7 @@ func (s settings) boxConfig() boxclient.Config {
 func (s settings) serverConfig(log *slog.Logger) server.Config {
 	return server.Config{
 		Box: s.boxConfig(), CallBudget: s.CallBudget, MaxCalls: s.MaxCalls, Version: currentVersion(), Logger: log,
-		HTTPToken: s.HTTPToken, AllowedHosts: append(s.AllowedHosts, s.Host), AbsolutePaths: s.AbsolutePaths,
+		HTTPToken: s.HTTPToken, AllowedHosts: append(s.AllowedHosts, s.Host), AbsolutePaths: s.AbsolutePaths, NoCards: !s.Cards,
 		Limits: server.Limits{
 			ReadOnly: s.ReadOnly, ForceNoEnv: s.ForceNoEnv, MaxTTLSeconds: s.MaxTTLSeconds, MaxRunning: s.MaxRunning,
 			AllowedSizes: s.AllowedSizes, RefusePublicURLs: !s.AllowPublicURLs,

@@ -35,7 +35,7 @@ func TestAdvice(t *testing.T) {
 
 func TestTextNamesOnlyToolsThatExist(t *testing.T) {
 	all := All(&Deps{Fleet: fleet.New(nil, fleet.Limits{})})
-	text := Instructions()
+	text := Instructions(&Deps{})
 	for _, tool := range all {
 		text += " " + tool.Description
 	}

@@ -6,7 +6,9 @@ package tools
 import (
 	_ "embed"
 	"slices"
+	"strings"
 
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/card"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/fleet"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
@@ -25,7 +27,8 @@ type Deps struct {
 	Paths    files.PathRules
 	ReadOnly bool // the server offers only the read-only tools
 
-	viewer picture.Viewer // its memory budget is shared by every tool that shows an image
+	viewer  picture.Viewer // its memory budget is shared by every tool that shows an image
+	NoCards bool
 }
 
 // All returns every tool.
@@ -33,6 +36,7 @@ func All(d *Deps) []toolkit.Tool {
 	all := slices.Concat(
 		accountTools{d}.list(),
 		boxTools{d}.list(),
+		cardTools{d}.list(),
 		commandTools{d}.list(),
 		createTools{d}.list(),
 		diffTools{d}.list(),
@@ -55,9 +59,18 @@ func All(d *Deps) []toolkit.Tool {
 }
 
 // Resources returns what the server offers beside its tools.
-func Resources(*Deps) []toolkit.Resource { return nil }
+func Resources(d *Deps) []toolkit.Resource {
+	if d.NoCards {
+		return nil
+	}
+	return []toolkit.Resource{card.Resource()}
+}
 
-// Instructions is what a client is told in the handshake.
-func Instructions() string { return instructions }
+// Instructions is what a client is told in the handshake. A line about the card goes with the card.
+func Instructions(d *Deps) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(instructions, "\n"), func(line string) bool {
+		return d.NoCards && strings.Contains(line, "box_show")
+	}), "\n")
+}
 
 func (d *Deps) quote(text string) string { return output.Quote(d.Redactor, text) }

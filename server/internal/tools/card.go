@@ -1,0 +1,153 @@
+package tools
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/card"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+type cardTools struct{ *Deps }
+
+func (t cardTools) list() []toolkit.Tool {
+	return []toolkit.Tool{
+		toolkit.New(toolkit.Spec{
+			Name: "box_show", Title: "Show a card", Access: toolkit.ReadOnly, Invoking: "Making a card…", Invoked: "Made a card",
+			Description: "Show the user a live card: the box, a job's log, a diff (path or change_id), or a button to open the desktop, a port or a download (path). The secret link stays out of the chat.",
+			Meta:        card.Shown(), Hidden: t.NoCards,
+		}, t.show),
+		toolkit.New(toolkit.Spec{
+			Name: "box_card_state", Title: "Update a card", Access: toolkit.ReadOnly, Invoking: "Updating the card…", Invoked: "Updated the card",
+			Description: "For the card only.", Meta: card.AppOnly(), Hidden: t.NoCards,
+		}, t.state),
+		toolkit.New(toolkit.Spec{
+			Name: "box_card_link", Title: "Open a card's link", Access: toolkit.Writes, Invoking: "Making the link…", Invoked: "Made the link",
+			Description: "For the card only.", Meta: card.AppOnly(), Hidden: t.NoCards,
+		}, t.link),
+	}
+}
+
+// cardArgs say what a card shows.
+type cardArgs struct {
+	boxArg
+	View     string `json:"view" default:"box" enum:"box,job,diff,desktop,port,download"`
+	JobID    string `json:"job_id,omitempty" arg:"unpublished" pattern:"^job_[a-f0-9]{32}$" like:"job_ and 32 hex digits, from an earlier result or box_job_list"`
+	Path     string `json:"path,omitempty" arg:"unpublished" max:"4096"`
+	ChangeID string `json:"change_id,omitempty" arg:"unpublished" max:"100"`
+	Port     int    `json:"port,omitempty" arg:"unpublished" min:"0" max:"65535"`
+}
+
+func (a cardArgs) Check() error {
+	switch {
+	case a.View == "job" && a.JobID == "":
+		return failure.Refuse(`view "job" needs job_id`).WithNext("Call box_job_list to find it.")
+	case a.View == "port" && a.Port == 0:
+		return failure.Refuse(`view "port" needs port`)
+	case a.View == "download" && a.Path == "":
+		return failure.Refuse(`view "download" needs path`)
+	}
+	return nil
+}
+
+// showResult repeats the arguments, since a card may be given the result alone. Text is a field because ChatGPT may
+// pass the model nothing else of a result that has a card.
+type showResult struct {
+	BoxID    string `json:"box_id"`
+	View     string `json:"view"`
+	JobID    string `json:"job_id,omitempty"`
+	Path     string `json:"path,omitempty"`
+	ChangeID string `json:"change_id,omitempty"`
+	Port     int    `json:"port,omitempty"`
+	Text     string `json:"text"`
+	toolkit.WithNote
+}
+
+func (r *showResult) Summary() string { return r.Text }
+
+func (t cardTools) show(ctx context.Context, args cardArgs) (*showResult, error) {
+	state, err := t.look(ctx, args)
+	if err != nil {
+		return nil, err
+	}
+	r := &showResult{BoxID: args.BoxID, View: args.View, JobID: args.JobID, Path: args.Path, ChangeID: args.ChangeID, Port: args.Port, Text: state.Summary()}
+	if args.View == "box" && (args.JobID != "" || args.Path != "" || args.ChangeID != "" || args.Port != 0) {
+		r.AddNote("The card shows the box itself. Set view to show anything else.")
+	}
+	switch linkTool := map[string]string{"desktop": "box_open_desktop", "port": "box_expose_port", "download": "box_download_file"}[args.View]; {
+	case state.Phase == phaseStopped && args.View != "box":
+		r.AddNote("Call box_resume to start the box, which bills.")
+	case linkTool != "" && t.ReadOnly:
+		r.AddNote("This server is read-only, so the card has no button.")
+	case linkTool != "":
+		r.AddNote("The card has a button for the link. If the user sees no card, call %s.", linkTool)
+	}
+	return r, nil
+}
+
+// cardLinkResult has the link in its _meta alone, which the model never sees.
+type cardLinkResult struct {
+	Ready   bool   `json:"ready"`
+	Message string `json:"message,omitempty" doc:"For the person"`
+	toolkit.WithNote
+
+	url string
+}
+
+func (r *cardLinkResult) Summary() string {
+	if r.Ready {
+		return "the link went to the card"
+	}
+	return "there is no link: " + r.Message
+}
+
+func (r *cardLinkResult) Meta() mcp.Meta {
+	if !r.Ready {
+		return nil
+	}
+	return mcp.Meta{"url": r.url}
+}
+
+func (t cardTools) link(ctx context.Context, args cardArgs) (*cardLinkResult, error) {
+	r, err := t.makeLink(ctx, args)
+	// ChatGPT hides an error's words from the card, so what the person can understand is a result.
+	if problem := expectedProblem(err); problem != "" {
+		return &cardLinkResult{Message: problem}, nil
+	}
+	if err != nil {
+		return nil, failure.IfUnknown(err, repeatIsSafe)
+	}
+	r.Ready = r.url != ""
+	return r, nil
+}
+
+func (t cardTools) makeLink(ctx context.Context, args cardArgs) (*cardLinkResult, error) {
+	switch args.View {
+	case "desktop":
+		url, err := t.Fleet.OpenDesktop(ctx, args.BoxID, false)
+		if url == "" {
+			return &cardLinkResult{Message: "The desktop is still being set up. Try again in a moment."}, err
+		}
+		return &cardLinkResult{url: url}, err
+	case "port":
+		exposed, err := t.Fleet.ExposePort(ctx, args.BoxID, args.Port, false, 0)
+		r := &cardLinkResult{url: exposed.URL}
+		if !exposed.Listening {
+			r.Message = fmt.Sprintf("Nothing listens on port %d yet, so the page will not load.", args.Port)
+		} else if exposed.Unreachable {
+			r.Message = "The server listens on loopback only, so the page will not load. Ask for it to be started on 0.0.0.0."
+		}
+		return r, err
+	case "download":
+		path, err := t.parsePath(args.Path)
+		if err != nil {
+			return nil, err
+		}
+		download, err := t.Fleet.DownloadLink(ctx, args.BoxID, path)
+		return &cardLinkResult{url: download.URL}, err
+	}
+	return nil, failure.Refuse("view %q has no link", args.View).WithNext(`Use "desktop", "port" or "download".`)
+}
