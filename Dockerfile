@@ -1,6 +1,6 @@
 # Written for the classic builder as well as BuildKit. Only "go mod download" needs the network.
 ARG GO_IMAGE=golang:1.26
-ARG RUNTIME_IMAGE=gcr.io/distroless/static-debian12:nonroot
+ARG RUNTIME_IMAGE=gcr.io/distroless/static-debian13:nonroot
 ARG SHELL_IMAGE=buildpack-deps:bookworm-scm
 
 FROM ${GO_IMAGE} AS build
@@ -16,6 +16,10 @@ RUN go build -trimpath -ldflags "-s -w -X main.version=${VERSION}" -o /out/ ./cm
 
 # It stays root to set up its sandboxes. The commands that boxes run are not root.
 FROM ${SHELL_IMAGE} AS fakebox
+# For the "container" sandbox: the mark without which it refuses to run, and names for the users that it lends to boxes.
+RUN install -m 600 /dev/null /etc/fakebox-image && for id in $(seq 20000 21999); do \
+      echo "box$id:x:$id:$id::/nonexistent:/bin/bash" >>/etc/passwd && echo "box$id:x:$id:" >>/etc/group; \
+    done
 COPY --from=build /out/fakebox /usr/local/bin/fakebox
 ARG VERSION=dev
 LABEL org.opencontainers.image.title="fakebox" \

@@ -116,8 +116,11 @@ func startContainers(tb testing.TB, sandbox fakebox.Sandbox) *containerStack {
 		testcontainers.WithEnv(map[string]string{"FAKEBOX_API_KEY": apiKey, "FAKEBOX_PUBLIC_URL": "http://127.0.0.1:" + port}),
 		testcontainers.WithHostConfigModifier(func(host *container.HostConfig) {
 			host.PortBindings = onLoopback("8080/tcp", port)
-			if sandbox == fakebox.SandboxNamespaces {
+			switch sandbox {
+			case fakebox.SandboxNamespaces:
 				host.CapAdd, host.SecurityOpt = []string{"SYS_ADMIN", "NET_ADMIN"}, []string{"apparmor=unconfined"}
+			case fakebox.SandboxContainer:
+				host.SecurityOpt, host.Init = []string{"seccomp=" + plainEngine, "no-new-privileges"}, new(true)
 			}
 		}))
 	contains(tb, containerLog(tb, c.fake), "sandbox:  "+string(sandbox))

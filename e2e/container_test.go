@@ -9,7 +9,7 @@ import (
 
 func TestContainerScenariosOverHTTP(t *testing.T) {
 	t.Parallel()
-	for _, sandbox := range []fakebox.Sandbox{fakebox.SandboxLandlock, fakebox.SandboxNamespaces} {
+	for _, sandbox := range []fakebox.Sandbox{fakebox.SandboxLandlock, fakebox.SandboxNamespaces, fakebox.SandboxContainer} {
 		t.Run(string(sandbox), func(t *testing.T) {
 			t.Parallel()
 			_, s := startContainers(t, sandbox).serve(t)

@@ -1,7 +1,9 @@
 package fakebox_test
 
 import (
+	"errors"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
@@ -75,5 +77,19 @@ func TestTheHostsProgramsWorkInABox(t *testing.T) {
 			b.need(test.program)
 			b.do("POST /commands", `{"timeoutSeconds":300,"command":`+quote(test.script)+`}`).want(200, "exitCode=0", "stdout="+test.want+"\n")
 		})
+	}
+}
+
+func TestSandboxContainerIsRefusedOutsideTheImage(t *testing.T) {
+	t.Parallel()
+	if _, err := os.Stat("/etc/fakebox-image"); err == nil {
+		t.Skip("this is the image")
+	}
+	s, err := fakebox.Start(t.Context(), fakebox.Options{Sandbox: fakebox.SandboxContainer})
+	if err == nil {
+		defer s.Close()
+	}
+	if !errors.Is(err, fakebox.ErrNoSandbox) || !strings.Contains(err.Error(), "only inside fakebox's own image") {
+		t.Errorf("got %v, want a refusal that names the image", err)
 	}
 }

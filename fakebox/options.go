@@ -41,13 +41,16 @@ type Options struct {
 type Sandbox string
 
 const (
-	// SandboxAuto uses namespaces where they work, and Landlock elsewhere.
+	// SandboxAuto uses namespaces where they work, and else Landlock. In fakebox's own image, SandboxContainer comes third.
 	SandboxAuto Sandbox = "auto"
 	// SandboxNamespaces gives each box its own mounts, processes, network and host name.
 	SandboxNamespaces Sandbox = "namespaces"
 	// SandboxLandlock limits each box to its own files and the system's.
 	// It guards against accidents, not hostile code: see [Server.SandboxGaps].
 	SandboxLandlock Sandbox = "landlock"
+	// SandboxContainer relies on the container of fakebox's own image, and works nowhere else.
+	// Each box is a user of its own there.
+	SandboxContainer Sandbox = "container"
 )
 
 // Network is what boxes can reach.
@@ -120,10 +123,11 @@ func (o Options) setup() (setup, error) {
 	require(s.publicURL == "" || err == nil && public.Host != "" && slices.Contains([]string{"http://" + public.Host, "https://" + public.Host}, s.publicURL),
 		"PublicURL", "must be a scheme and host such as http://localhost:8080, with no path")
 	require(o.DiskBytes >= 0, "DiskBytes", "cannot be negative")
-	require(o.DiskBytes <= 0 || o.Sandbox != SandboxLandlock, "DiskBytes", "needs the namespaces sandbox")
+	require(o.DiskBytes <= 0 || o.Sandbox != SandboxLandlock && o.Sandbox != SandboxContainer, "DiskBytes", "needs the namespaces sandbox")
 	problems = append(problems,
 		choose(&s.sandbox.Kinds, "Sandbox", cmp.Or(o.Sandbox, SandboxAuto), map[Sandbox][]sandbox.Kind{
-			SandboxAuto: {sandbox.Namespaces, sandbox.Landlock}, SandboxNamespaces: {sandbox.Namespaces}, SandboxLandlock: {sandbox.Landlock},
+			SandboxAuto:       {sandbox.Namespaces, sandbox.Landlock, sandbox.Container},
+			SandboxNamespaces: {sandbox.Namespaces}, SandboxLandlock: {sandbox.Landlock}, SandboxContainer: {sandbox.Container},
 		}),
 		choose(&s.sandbox.HostNetwork, "Network", cmp.Or(o.Network, NetworkNone), map[Network]bool{NetworkNone: false, NetworkHost: true}),
 		choose(&s.plan, "Plan", cmp.Or(o.Plan, PlanUnlimited), map[Plan]cloud.Plan{

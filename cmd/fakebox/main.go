@@ -63,6 +63,9 @@ func serve(ctx context.Context, o fakebox.Options, out io.Writer) error {
 	}
 	fmt.Fprintf(out, "fakebox is listening on %s\n  Boat API: %s\n  Box API:  %s\n  key:      %s\n  sandbox:  %s\n",
 		s.URL(), s.BoatURL(), s.BoxURL(), key, s.Sandbox())
+	if s.Sandbox() == fakebox.SandboxContainer && o.Sandbox != fakebox.SandboxContainer {
+		fmt.Fprintln(out, "  warning:  this engine allows neither namespaces nor Landlock, so fakebox fell back to the container")
+	}
 	for _, gap := range s.SandboxGaps() {
 		fmt.Fprintf(out, "  warning:  %s\n", gap)
 	}

@@ -26,6 +26,7 @@ func TestABadSettingIsOneLineThatNamesItsVariable(t *testing.T) {
 		"FAKEBOX_PLAN=gold":       "FAKEBOX_PLAN must be one of [standard trial unlimited]",
 		"FAKEBOX_ADDR=0.0.0.0:0":  "FAKEBOX_API_KEY must be a key of your own",
 		"FAKEBOX_ADDR=8080":       "FAKEBOX_ADDR must be a host and port",
+		"FAKEBOX_SANDBOX=none":    "FAKEBOX_SANDBOX must be one of [auto container landlock namespaces]",
 		"FAKEBOX_DISK_BYTES=lots": "FAKEBOX_DISK_BYTES must be a whole number",
 	} {
 		err := run(t.Context(), nil, []string{setting}, io.Discard)

@@ -66,7 +66,7 @@ func (a *agent) start(c Command, tag string) (reply, error) {
 // environment lists the box's own variables last, where bash lets them win.
 func (a *agent) environment(own []string, tag string) []string {
 	env := []string{
-		"HOME=" + a.home, "USER=user", "LOGNAME=user", "SHELL=" + a.bash,
+		"HOME=" + a.home, "USER=" + a.spec.userName(), "LOGNAME=" + a.spec.userName(), "SHELL=" + a.bash,
 		"LANG=" + a.spec.Locale, "LC_ALL=" + a.spec.Locale, tagVariable + "=" + tag,
 	}
 	if a.spec.Kind == Namespaces {

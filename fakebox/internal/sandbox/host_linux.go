@@ -23,6 +23,7 @@ type host struct {
 	dir    *privateDir
 	kind   Kind
 	owner  int
+	users  *users // only for Container, whose machines each have an owner of their own
 	locale string
 	gaps   []string
 }
@@ -42,6 +43,7 @@ func Open(ctx context.Context, c Config) (Host, error) {
 		if err == nil {
 			return h, nil
 		}
+		h.users.close()
 		reasons = append(reasons, fmt.Sprintf("%s: %v", kind, err))
 	}
 	err = ctx.Err()
@@ -54,7 +56,11 @@ func Open(ctx context.Context, c Config) (Host, error) {
 func (h *host) Kind() Kind     { return h.kind }
 func (h *host) Gaps() []string { return h.gaps }
 func (h *host) Dir() string    { return h.dir.path }
-func (h *host) Close() error   { return h.dir.remove() }
+
+func (h *host) Close() error {
+	h.users.close()
+	return h.dir.remove()
+}
 
 // prepare decides who the guest is on the host.
 func (h *host) prepare() error {
@@ -68,6 +74,9 @@ func (h *host) prepare() error {
 	if h.config.DiskBytes > 0 {
 		return errors.New("it cannot cap a disk")
 	}
+	if h.kind == Container {
+		return h.prepareContainer()
+	}
 	var err error
 	if h.gaps, err = landlockGaps(h.config.HostNetwork); err != nil || !root {
 		return err
@@ -76,7 +85,7 @@ func (h *host) prepare() error {
 		h.gaps = append(h.gaps, fmt.Sprintf("guests keep user id 0, without capabilities, because no other user can enter %s", closed))
 		return nil
 	}
-	h.owner = nobodyID
+	h.owner, h.gaps = nobodyID, append(h.gaps, "guests can open one another's terminals")
 	return os.Chmod(h.dir.path, 0o711)
 }
 

@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-// Open always fails: both kinds of sandbox need Linux.
+// Open always fails: every kind of sandbox needs Linux.
 func Open(context.Context, Config) (Host, error) {
 	return nil, fmt.Errorf("%w: fakebox needs Linux, so on %s run its container (docker build --target fakebox .)",
 		ErrUnavailable, runtime.GOOS)

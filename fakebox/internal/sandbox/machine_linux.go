@@ -25,6 +25,7 @@ const haltTimeout = 10 * time.Second
 type machine struct {
 	dir       string
 	owner     int
+	users     *users // who lent the owner, if any did
 	agent     *exec.Cmd
 	complaint bytes.Buffer // the agent's stderr; read it only after halt
 	control   *net.UnixConn
@@ -41,10 +42,16 @@ func (h *host) BootLazy(ctx context.Context, name string) (Machine, error) {
 }
 
 func (h *host) boot(ctx context.Context, name string, lazy bool) (Machine, error) {
-	m := &machine{dir: filepath.Join(h.dir.path, name), owner: h.owner}
+	m := &machine{dir: filepath.Join(h.dir.path, name), owner: h.owner, users: h.users}
+	if m.users != nil {
+		var err error
+		if m.owner, err = m.users.lend(); err != nil {
+			return nil, err
+		}
+	}
 	m.halt = sync.OnceValue(m.end)
 	spec := bootSpec{
-		Kind: h.kind, Dir: m.dir, Owner: h.owner, HostNetwork: h.config.HostNetwork, DiskBytes: h.config.DiskBytes,
+		Kind: h.kind, Dir: m.dir, Owner: m.owner, HostNetwork: h.config.HostNetwork, DiskBytes: h.config.DiskBytes,
 		Lazy: lazy, Locale: h.locale,
 	}
 	if err := m.boot(ctx, spec); err != nil {
@@ -97,7 +104,8 @@ func (m *machine) boot(ctx context.Context, spec bootSpec) error {
 }
 
 func (m *machine) makeDirs() error {
-	if err := errors.Join(os.Mkdir(m.dir, 0o711), os.Chmod(m.dir, 0o711)); err != nil {
+	// Only the guest's group gets through, whatever modes the guest gives its own directories.
+	if err := errors.Join(os.Mkdir(m.dir, 0o710), os.Chmod(m.dir, 0o710), os.Chown(m.dir, -1, m.owner)); err != nil {
 		return err
 	}
 	for _, name := range []string{"home", "tmp", "root"} {
@@ -125,7 +133,11 @@ func (m *machine) end() error {
 	if m.disk != nil {
 		m.disk.Close()
 	}
-	return removeTree(m.dir)
+	var err error
+	if m.users != nil {
+		err = m.users.takeBack(m.owner)
+	}
+	return errors.Join(err, removeTree(m.dir))
 }
 
 // send makes a call and leaves its connection open for what may follow the reply.

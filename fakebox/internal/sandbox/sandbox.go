@@ -23,6 +23,7 @@ type Kind string
 const (
 	Namespaces Kind = "namespaces"
 	Landlock   Kind = "landlock"
+	Container  Kind = "container"
 )
 
 // The two directories that the API lets callers reach, as it spells them.
