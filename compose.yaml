@@ -1,5 +1,6 @@
-# docker compose up --build        fakebox and a server on it: no account, and nothing bills
-# docker compose up --build live   one server on your real account, with the settings in .env
+# docker compose up --build                 fakebox and a server on it: no account, and nothing bills
+# docker compose up --build --wait tunnel   your real account, connected to ChatGPT, with the settings in .env
+# docker compose up --build live            one server on your real account, with no tunnel
 # The manual is docs/docker.md.
 name: chatgpt-box-mcp
 
@@ -16,6 +17,30 @@ x-server: &server
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# A name with no value comes from the shell or .env, and has no default here. The programs
+# themselves refuse what is missing: ${NAME:?} would stop the fakebox stack as well.
+x-account: &account
+  MCP_TRANSPORT: http
+  MCP_ALLOWED_HOSTS:
+  BOX_API_KEY:
+  BOAT_API_KEY:
+  BOX_API_BASE_URL:
+  BOX_API_DIALECT:
+  BOX_API_ALLOW_HTTP:
+  BOX_ORG:
+  BOX_MCP_CALL_BUDGET:
+  BOX_MCP_MAX_CALLS:
+  BOX_MCP_LOG_LEVEL:
+  BOX_MCP_ABSOLUTE_PATHS:
+  BOX_MCP_CARDS:
+  BOX_MCP_READ_ONLY:
+  BOX_MCP_FORCE_NO_ENV:
+  BOX_MCP_MAX_TTL_SECONDS:
+  BOX_MCP_MAX_RUNNING:
+  BOX_MCP_MONTHLY_BUDGET_DOLLARS:
+  BOX_MCP_ALLOWED_SIZES:
+  BOX_MCP_ALLOW_PUBLIC_URLS:
+
 services:
   fakebox:
     build:
@@ -28,6 +53,7 @@ services:
     environment:
       FAKEBOX_API_KEY: local-development-key
       FAKEBOX_PUBLIC_URL: http://127.0.0.1:${PUBLISH_FAKEBOX_PORT:-8081}
+      FAKEBOX_SANDBOX:
       FAKEBOX_NETWORK:
       FAKEBOX_PLAN:
       FAKEBOX_TIMING:
@@ -46,28 +72,54 @@ services:
       BOX_API_BASE_URL: http://fakebox:8080/api/v1
       BOX_API_ALLOW_HTTP: "true"
 
-  # A name with no value comes from the shell or .env, and has no default here. The server
-  # itself refuses a missing token: ${NAME:?} would stop the fakebox stack as well.
   live:
     <<: *server
     profiles: [live]
     stop_grace_period: 10m5s # the longest call budget; an idle server stops at once
     environment:
-      MCP_TRANSPORT: http
+      <<: *account
       MCP_HTTP_TOKEN:
-      MCP_ALLOWED_HOSTS:
-      BOX_API_KEY:
-      BOAT_API_KEY:
-      BOX_API_BASE_URL:
-      BOX_API_DIALECT:
-      BOX_API_ALLOW_HTTP:
-      BOX_ORG:
-      BOX_MCP_CALL_BUDGET:
-      BOX_MCP_MAX_CALLS:
-      BOX_MCP_LOG_LEVEL:
-      BOX_MCP_READ_ONLY:
-      BOX_MCP_FORCE_NO_ENV:
-      BOX_MCP_MAX_TTL_SECONDS:
-      BOX_MCP_MAX_RUNNING:
-      BOX_MCP_ALLOWED_SIZES:
-      BOX_MCP_ALLOW_PUBLIC_URLS:
+
+  # It publishes no port, and shares a network only with the tunnel. Compose cannot make a
+  # token, and neither service may learn the other's key, so the tunnel's id is the default.
+  tunnel-server:
+    <<: *server
+    profiles: [tunnel]
+    restart: unless-stopped
+    ports: []
+    networks: [tunnel]
+    stop_grace_period: 10m5s
+    logging: &rotated
+      driver: local # which rotates, unlike the default
+    environment:
+      <<: *account
+      MCP_HTTP_TOKEN: ${MCP_HTTP_TOKEN:-${CONTROL_PLANE_TUNNEL_ID:-}}
+
+  tunnel:
+    image: ${TUNNEL_IMAGE:-ghcr.io/openai/tunnel-client:latest}
+    profiles: [tunnel]
+    restart: unless-stopped
+    depends_on:
+      tunnel-server:
+        condition: service_healthy
+    networks: [tunnel]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    logging: *rotated
+    healthcheck:
+      test: [CMD, tunnel-client, health, --port, "8080", --require-control-plane-poll]
+      interval: 5s
+      timeout: 10s
+      start_period: 1m # the first poll is a long one
+    environment:
+      CONTROL_PLANE_API_KEY:
+      CONTROL_PLANE_TUNNEL_ID:
+      CONTROL_PLANE_BASE_URL:
+      MCP_SERVER_URL: http://tunnel-server:3000/mcp
+      MCP_EXTRA_HEADERS: "Authorization: env:MCP_AUTHORIZATION"
+      MCP_AUTHORIZATION: Bearer ${MCP_HTTP_TOKEN:-${CONTROL_PLANE_TUNNEL_ID:-}}
+      MCP_STARTUP_WAIT_TIMEOUT: 1m # after a reboot, the engine starts both at once
+      NO_PROXY: tunnel-server
+
+networks:
+  tunnel:

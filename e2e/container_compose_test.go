@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -11,7 +13,10 @@ import (
 type composeService struct {
 	Environment map[string]*string
 	DependsOn   map[string]any `json:"depends_on"`
-	Grace       string         `json:"stop_grace_period"`
+	Image       string
+	Restart     string
+	Networks    map[string]any
+	Grace       string `json:"stop_grace_period"`
 	Ports       []struct {
 		HostIP string `json:"host_ip"`
 	}
@@ -27,13 +32,13 @@ func composeServices(t *testing.T, dotEnv string) map[string]composeService {
 		skipOutsideCI(t, "Docker Compose is missing: "+err.Error())
 	}
 	cmd := exec.CommandContext(t.Context(), "docker", "compose", "--file=../compose.yaml", "--env-file", settingsFile(t, dotEnv),
-		"--profile=live", "config", "--format=json")
+		"--profile=live", "--profile=tunnel", "config", "--format=json")
 	cmd.Env = dockerEnvironment()
 	out, err := cmd.Output()
 	must(t, err)
 	var project struct{ Services map[string]composeService }
 	must(t, json.Unmarshal(out, &project))
-	equal(t, "services", len(project.Services), 3)
+	equal(t, "services", len(project.Services), 5)
 	return project.Services
 }
 
@@ -51,6 +56,9 @@ func TestContainerComposeKeepsTheTwoStacksApart(t *testing.T) {
 	t.Parallel()
 	dotEnv, want := "CONTROL_PLANE_API_KEY="+tunnelKey+"\n", map[string]string{"MCP_TRANSPORT": "http"}
 	for _, name := range serverSettings(t) {
+		if strings.HasPrefix(name, "CONTROL_PLANE_") {
+			continue
+		}
 		dotEnv += name + "=mine\n"
 		if !slices.Contains([]string{"MCP_TRANSPORT", "MCP_HOST", "MCP_PORT"}, name) {
 			want[name] = "mine"
@@ -63,18 +71,38 @@ func TestContainerComposeKeepsTheTwoStacksApart(t *testing.T) {
 	equal(t, "the live server's settings", mine["live"].settings(), want)
 	equal(t, "the live server's defaults", bare["live"].settings(), map[string]string{"MCP_TRANSPORT": "http"})
 	equal(t, "what the live server depends on", len(mine["live"].DependsOn), 0)
+	equal(t, "the settings of the tunnel's server", mine["tunnel-server"].settings(), want)
+}
+
+func TestContainerComposeGivesTheTunnelAndItsServerEachItsOwnKey(t *testing.T) {
+	t.Parallel()
+	// As Notepad saves it.
+	const three = "\ufeffBOX_API_KEY=" + apiKey + "\r\nCONTROL_PLANE_API_KEY=\"" + tunnelKey + "\"\r\nCONTROL_PLANE_TUNNEL_ID=tunnel_1\r\n"
+	for more, token := range map[string]string{"": "tunnel_1", "MCP_HTTP_TOKEN=\n": "tunnel_1", "MCP_HTTP_TOKEN=mine\n": "mine"} {
+		services := composeServices(t, three+more)
+		server, tunnel := services["tunnel-server"], services["tunnel"]
+		equal(t, "the server's settings", server.settings(), map[string]string{"MCP_TRANSPORT": "http", "BOX_API_KEY": apiKey, "MCP_HTTP_TOKEN": token})
+		equal(t, "the tunnel's header", tunnel.settings()["MCP_AUTHORIZATION"], "Bearer "+token)
+		equal(t, "the tunnel's key", tunnel.settings()["CONTROL_PLANE_API_KEY"], tunnelKey)
+		lacks(t, fmt.Sprint(tunnel.settings()), apiKey)
+		for _, service := range []composeService{server, tunnel} {
+			equal(t, "restart", service.Restart, "unless-stopped")
+			equal(t, "networks", service.Networks, map[string]any{"tunnel": nil})
+		}
+	}
+	equal(t, "the image", composeServices(t, "TUNNEL_IMAGE=mine:1\n")["tunnel"].Image, "mine:1")
 }
 
 func TestContainerComposeStaysOnLoopbackAndLetsCallsEnd(t *testing.T) {
 	t.Parallel()
 	services := composeServices(t, "")
 	for name, service := range services {
-		equal(t, name+"'s ports", len(service.Ports), 1)
+		equal(t, name+" publishes a port", len(service.Ports) > 0, !strings.HasPrefix(name, "tunnel"))
 		for _, port := range service.Ports {
 			equal(t, name+"'s address", port.HostIP, "127.0.0.1")
 		}
 	}
-	for name, budget := range map[string]time.Duration{"server": 45 * time.Second, "live": 10 * time.Minute} {
+	for name, budget := range map[string]time.Duration{"server": 45 * time.Second, "live": 10 * time.Minute, "tunnel-server": 10 * time.Minute} {
 		grace, err := time.ParseDuration(services[name].Grace)
 		must(t, err)
 		equal(t, name+"'s grace covers its budget", grace > budget, true)
