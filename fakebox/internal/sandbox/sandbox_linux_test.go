@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox/internal/sandbox"
 )
 
@@ -57,6 +59,11 @@ func TestTheEndOfARestoreLosesLocksAndKeepsData(t *testing.T) {
 	for name, diskBytes := range map[string]int64{"plain": 0, "capped": 1 << 20} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
+			var disk unix.Statfs_t
+			must(t, unix.Statfs(os.TempDir(), &disk))
+			if diskBytes == 0 && disk.Type == unix.OVERLAYFS_SUPER_MAGIC {
+				t.Skip("the temporary directory is on an overlay, which cannot carry another")
+			}
 			g := bootLazy(t, diskBytes)
 			const look = `awk '$1 == "ascii-lazyfs" { print $2 }' /proc/mounts; flock -n lock echo free || echo held`
 			g.prints(`mkdir a; mv a b; (flock 9; echo before; await 'test -e go'; readlink /proc/self/cwd; touch done; sleep 600) 9>lock >log 2>&1 &
