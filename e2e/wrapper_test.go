@@ -83,6 +83,7 @@ func TestWrapperExplainsBadInput(t *testing.T) {
 	t.Parallel()
 	for want, arguments := range map[string][]string{
 		"--env-file needs a path":        {"doctor", "--env-file"},
+		"connect needs tunnel-client":    {"connect"},
 		"is not a file that can be read": {"--env-file", filepath.Join(t.TempDir(), "missing")},
 		"line 3 is not NAME=value":       {"--env-file", settingsFile(t, "A=1\r\n\r\n"+apiKey+"\r\n")},
 		"is over 1 MiB":                  {"--env-file", settingsFile(t, strings.Repeat("#\n", 1<<20))},

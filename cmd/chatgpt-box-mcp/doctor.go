@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -15,8 +16,13 @@ import (
 const doctorTimeout = 20 * time.Second
 
 // doctor only reads, unless it is asked for the live checks: it lists at most one box.
-func doctor(ctx context.Context, inv invocation, s settings, settingsErr error, out io.Writer) error {
-	r := report.New(out, s.APIKey, s.HTTPToken)
+func doctor(ctx context.Context, inv invocation, out io.Writer) error {
+	var s settings
+	from, settingsErr := loadSources(os.Environ(), inv.envFile)
+	if settingsErr == nil {
+		s, settingsErr = from.parse(from.values())
+	}
+	r := report.New(out, s.APIKey, s.HTTPToken, from.values()[tunnelKeyName])
 	switch {
 	case settingsErr != nil:
 		r.Line(report.Fail, "settings", "%v", settingsErr)
@@ -27,12 +33,16 @@ func doctor(ctx context.Context, inv invocation, s settings, settingsErr error, 
 	default:
 		r.Line(report.OK, "settings", "valid; the transport is %s", s.Transport)
 	}
+	checkSaved(from, r)
 	dialect, err := checkAPI(ctx, s.boxConfig(), r)
 	if err != nil {
 		return err
 	}
+	// The live checks need no tunnel.
+	usable := !r.Failed()
+	checkTunnel(from, r)
 	switch {
-	case inv.live && r.Failed():
+	case inv.live && !usable:
 		r.Skip("live")
 	case inv.live:
 		err = checkLive(ctx, s, dialect, inv.yes, r, out)
@@ -97,7 +107,7 @@ func checkDialectAndKey(dialect boxclient.Dialect, hasKey bool, failure *boxclie
 		r.Line(report.Fail, "key", "not set: create one in the vendor's dashboard, and set BOX_API_KEY")
 	case failure.Status == http.StatusOK:
 		r.Line(report.OK, "key", "accepted")
-	case failure.Status == http.StatusUnauthorized || failure.Code == "api_key_expired":
+	case isRejection(failure):
 		r.Line(report.Fail, "key", "rejected or expired: create a new one in the vendor's dashboard, and set BOX_API_KEY")
 	case failure.Status == http.StatusPaymentRequired:
 		r.Line(report.Fail, "key", "the account has no plan or funds: see to billing, or set BOX_ORG to the wallet that pays")

@@ -43,25 +43,36 @@ func parseEnvFile(data []byte) (map[string]string, error) {
 		return nil, err
 	}
 	values := map[string]string{}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(withNewlines(text), "\n") {
 		if line = trimBlank(line); line == "" || line[0] == '#' {
 			continue
 		}
-		before, value, found := strings.Cut(line, "=")
-		words := strings.FieldsFunc(strings.ToUpper(before), isBlank)
-		if len(words) == 2 && (words[0] == "EXPORT" || words[0] == "SET") {
-			words = words[1:]
-		}
-		if !found || len(words) != 1 || !isName(strings.TrimPrefix(words[0], "$ENV:")) {
+		name, value, ok := splitSetting(line)
+		if !ok {
 			return nil, fmt.Errorf("line %d is not NAME=value or a # comment", i+1)
 		}
-		name := strings.TrimPrefix(words[0], "$ENV:")
-		if values[name] = cleanValue(value); values[name] == "" {
+		if values[name] = value; value == "" {
 			delete(values, name)
 		}
 	}
 	return values, nil
+}
+
+func withNewlines(text string) string {
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+}
+
+// splitSetting reads NAME=value, also as a shell would have it.
+func splitSetting(line string) (name, value string, ok bool) {
+	before, value, found := strings.Cut(line, "=")
+	words := strings.FieldsFunc(strings.ToUpper(before), isBlank)
+	if len(words) == 2 && (words[0] == "EXPORT" || words[0] == "SET") {
+		words = words[1:]
+	}
+	if !found || len(words) != 1 || !isName(strings.TrimPrefix(words[0], "$ENV:")) {
+		return "", "", false
+	}
+	return strings.TrimPrefix(words[0], "$ENV:"), cleanValue(value), true
 }
 
 func isName(text string) bool {

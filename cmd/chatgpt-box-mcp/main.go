@@ -21,13 +21,16 @@ const usage = `chatgpt-box-mcp lets ChatGPT work in your Box (Boat) environments
 Usage: chatgpt-box-mcp [COMMAND] [--env-file PATH]
 
 Commands:
+  connect      run the server and OpenAI's tunnel-client together. It asks once for the Box key and the tunnel's
+               CONTROL_PLANE_TUNNEL_ID and CONTROL_PLANE_API_KEY, and saves them
+                 --reconfigure  ask again
   serve        serve MCP over stdio, or HTTP if MCP_TRANSPORT=http (the default command)
-  doctor       check the settings, the API and the key; starts nothing that bills
+  doctor       check the settings, the API, the key and the tunnel; starts nothing that bills
                  --live  also start one small box and try the tools in it; asks first, unless given --yes
   healthcheck  exit 0 if the HTTP server that these settings describe is answering
   version      print the version
 
-Settings come from the environment, and then from the file:
+Settings come from the environment, then from the file, and for connect and doctor then from what connect saved:
 `
 
 // signalEcho is how long after the first signal further ones are taken for the same request to stop.
@@ -46,6 +49,11 @@ func main() {
 	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
 	// A closed stdout is then an error to report, and no longer ends the process with its calls unlogged.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	// The server bounds what it holds; this makes the collector keep its garbage under the promised 256 MB too.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(176 << 20)
+	}
 
 	err := run(ctx, os.Args[1:], stdout)
 	if _, misused := errors.AsType[usageError](err); misused {
@@ -72,12 +80,14 @@ func run(ctx context.Context, args []string, stdout io.Writer) error {
 	case "version":
 		_, err = fmt.Fprintln(stdout, "chatgpt-box-mcp", currentVersion())
 		return err
+	case "connect":
+		return connect(ctx, inv, stdout)
+	case "doctor":
+		return doctor(ctx, inv, stdout)
 	}
 
 	settings, err := loadSettings(os.Environ(), inv.envFile)
 	switch {
-	case inv.command == "doctor":
-		return doctor(ctx, inv, settings, err, stdout)
 	case err != nil:
 		return err
 	case inv.command == "healthcheck":

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/cmd/chatgpt-box-mcp/internal/report"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/cmd/chatgpt-box-mcp/internal/tunnel"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server"
+)
+
+const (
+	// callGrace is how long the calls in flight have to end, and then to say what they know.
+	callGrace = 2 * time.Second
+	// answerTransit lets the tunnel deliver the last answers.
+	answerTransit = 300 * time.Millisecond
+)
+
+const nextSteps = `
+The tunnel is ready. Keep this running while you use ChatGPT; Ctrl-C ends it.
+
+The first time, in ChatGPT:
+  1. Open Plugins, then Add, then Create MCP App. If that is missing, turn on developer mode in Settings.
+  2. As the connection choose Tunnel, and pick the one whose id ends in %s. Choose No authentication.
+  3. In a new chat, select the app and ask: "List my boxes."
+After an upgrade, press Refresh on the app.
+
+`
+
+// connect runs the server and the tunnel together until ctx is done.
+func connect(ctx context.Context, inv invocation, out io.Writer) error {
+	ctx, release := holdSignals(ctx)
+	defer release()
+	c, err := setUp(ctx, inv, out)
+	if err != nil {
+		return err
+	}
+	c.settings.HTTPToken = rand.Text()
+	secrets := []string{c.settings.APIKey, c.settings.HTTPToken, c.values[tunnelKeyName]}
+	if err := c.run(ctx, newConsole(out, c.settings.LogLevel, secrets...)); err != nil {
+		return errors.New(report.Clean(err.Error(), secrets...))
+	}
+	return nil
+}
+
+func (c connection) run(ctx context.Context, out console) error {
+	log := slog.New(out)
+	if err := c.checkBeforeStart(ctx, log); err != nil || ctx.Err() != nil {
+		return err
+	}
+	srv, err := server.New(c.settings.serverConfig(log))
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return fmt.Errorf("cannot listen on loopback: %w", err)
+	}
+
+	// Whichever ends first ends the other. Neither follows ctx, since the server must end before the tunnel.
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	serving, stopServer := context.WithCancel(context.WithoutCancel(ctx))
+	served := make(chan error, 1)
+	go func() {
+		served <- srv.RunHTTP(serving, listener)
+		end()
+	}()
+	tunnelling, stopTunnel := context.WithCancel(context.WithoutCancel(ctx))
+	var tunnelErr error
+	var tunnelled sync.WaitGroup
+	tunnelled.Go(func() {
+		id := c.values[tunnelIDName]
+		log.Info("starting the tunnel")
+		tunnelErr = tunnel.Run(tunnelling, tunnel.Config{
+			Path: c.tunnelClient, Environ: c.tunnelEnviron(os.Environ()), ID: id, Key: c.values[tunnelKeyName],
+			ServerURL: "http://" + listener.Addr().String() + "/mcp", ServerToken: c.settings.HTTPToken,
+			Log: log, Ready: func() { fmt.Fprintf(out, nextSteps, id[len(id)-6:]) },
+		})
+		end()
+	})
+
+	<-ctx.Done()
+	stopServer()
+	cutShort := time.AfterFunc(callGrace, srv.CancelCalls)
+	defer cutShort.Stop()
+	select {
+	case err = <-served:
+	case <-time.After(2 * callGrace): // only a connection that sends nothing is left
+	}
+	time.Sleep(answerTransit)
+	stopTunnel()
+	tunnelled.Wait()
+
+	if tunnelErr != nil {
+		return c.explain(tunnelErr)
+	}
+	if err != nil {
+		return err
+	}
+	log.Info("stopped; boxes and their jobs run on until their timers end")
+	return nil
+}
+
+// checkBeforeStart fails only for what cannot mend itself, so that a start with no network waits for one.
+func (c connection) checkBeforeStart(ctx context.Context, log *slog.Logger) error {
+	for _, name := range c.settings.unknown {
+		log.Warn("ignoring " + name + ", which is not a setting; see --help")
+	}
+	if complaint := c.sources.exposure(); complaint != "" {
+		log.Warn(complaint)
+	}
+	switch err := tryBoxKey(ctx, c.settings.boxConfig(), c.settings.APIKey); {
+	case errors.Is(err, errKeyRejected):
+		return fmt.Errorf("the Box API key %w: %s", err, c.sources.howToCorrect(boxKeyName))
+	case err != nil && ctx.Err() == nil:
+		log.Warn(fmt.Sprintf("the Box API key could not be checked (%v); if calls fail, run `chatgpt-box-mcp doctor`", err))
+	}
+	return nil
+}
+
+// tunnelEnviron is the user's environment, and tunnel-client's own settings from the files, less the server's secrets.
+func (c connection) tunnelEnviron(environ []string) []string {
+	for name, value := range c.values {
+		if tunnel.IsSetting(name) {
+			environ = append(environ, name+"="+value)
+		}
+	}
+	return slices.DeleteFunc(environ, func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		return slices.Contains([]string{boxKeyName, boatKeyName, "MCP_HTTP_TOKEN"}, strings.ToUpper(name)) || cleanValue(value) == c.settings.APIKey
+	})
+}
+
+// explain names the value that the control plane refused.
+func (c connection) explain(err error) error {
+	refused, ok := errors.AsType[*tunnel.RefusedError](err)
+	if !ok {
+		return err
+	}
+	var cause, remedy string
+	switch refused.Status {
+	case http.StatusUnauthorized:
+		cause, remedy = "OpenAI rejected the tunnel key, "+tunnelKeyName, "create one at "+apiKeysPage+", and "+c.sources.howToCorrect(tunnelKeyName)
+	case http.StatusForbidden:
+		cause = "the tunnel key, " + tunnelKeyName + ", may not use this tunnel"
+		remedy = "give the key and its owner Tunnels Read and Use in the tunnel's organization; if the key or the tunnel id is wrong, " + c.sources.howToCorrect(tunnelKeyName)
+	default:
+		cause = "OpenAI knows no tunnel by this id, " + tunnelIDName
+		remedy = "a new tunnel takes 30 s to appear; otherwise copy its id from " + tunnelsPage + ", and " + c.sources.howToCorrect(tunnelIDName)
+	}
+	if refused.Mitigation != "" {
+		remedy += ". tunnel-client advises: " + refused.Mitigation
+	}
+	return fmt.Errorf("%s (%w): %s", cause, refused, remedy)
+}
