@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -34,8 +32,6 @@ func TestMemoryIsBoundedWhateverArrives(t *testing.T) {
 		{"large answers", call("box_read_file", `"path":"big","max_characters":100000`), "a line of", 100},
 	}
 
-	info, _ := debug.ReadBuildInfo()
-	raceDetector := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) // it shadows every byte
 	overHTTP, url := spawnHTTP(t, s.baseURL(), "BOX_API_KEY="+apiKey)
 	w := s.newWire(t)
 	for _, load := range loads {

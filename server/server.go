@@ -77,7 +77,7 @@ func New(config Config) (*Server, error) {
 	}
 	api.MeterAnswers(budget.Reserve)
 
-	limits, redactor := config.Limits, redact.New(config.Box.APIKey, config.HTTPToken)
+	limits, redactor := config.Limits, redact.New(config.Box.APIKey, config.HTTPToken).WithLinksAt(api.BaseURL())
 	deps := &tools.Deps{
 		Fleet: fleet.New(api, fleet.Limits{
 			ForceNoEnv:       limits.ForceNoEnv,

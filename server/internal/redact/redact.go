@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -21,15 +22,18 @@ const (
 	label = "[redacted]"
 )
 
-// Redactor masks a fixed set of secrets.
+// Redactor masks a fixed set of secrets, and the tokens of links to boxes. It is safe for concurrent use.
 type Redactor struct {
 	secrets   [][]byte
 	linkToken *regexp.Regexp
+
+	mu     sync.RWMutex
+	tokens [][]byte // of the links that were handed out, oldest first
 }
 
 // New returns a Redactor for the given secrets.
 func New(secrets ...string) *Redactor {
-	r := &Redactor{linkToken: regexp.MustCompile(`(?:[?&]_token|#_?token)=([\w.~%+-]{8,})`)}
+	r := &Redactor{linkToken: linkPattern()}
 	for _, secret := range secrets {
 		if len(secret) >= minSecretLength {
 			r.secrets = append(r.secrets, []byte(secret))
@@ -62,6 +66,9 @@ func (r *Redactor) Value(pointer any) bool { return r.walk(reflect.ValueOf(point
 func (r *Redactor) walk(v reflect.Value, links bool) (changed bool) {
 	switch v.Kind() {
 	case reflect.String:
+		if !links {
+			r.Remember(v.String())
+		}
 		if masked := r.mask([]byte(v.String()), links); string(masked) != v.String() && v.CanSet() {
 			v.SetString(string(masked))
 			return true
@@ -93,23 +100,26 @@ func (r *Redactor) mask(data []byte, links bool) []byte {
 			copy(masked[start:], label)
 		}
 	}
-	for _, secret := range r.secrets {
-		for from := 0; ; {
-			at := bytes.Index(data[from:], secret)
-			if at < 0 {
-				break
-			}
-			cover(from+at, from+at+len(secret))
-			from += at + 1
-		}
-	}
-	if links && bytes.Contains(data, []byte("token=")) {
-		for _, match := range r.linkToken.FindAllSubmatchIndex(data, -1) {
-			cover(match[2], match[3])
-		}
+	findAll(data, r.secrets, cover)
+	if links {
+		r.findLinkTokens(data, cover)
 	}
 	if masked == nil {
 		return data
 	}
 	return masked
+}
+
+// findAll calls found with the start and end of each copy of each secret, overlapping ones too.
+func findAll(data []byte, secrets [][]byte, found func(start, end int)) {
+	for _, secret := range secrets {
+		for from := 0; ; {
+			at := bytes.Index(data[from:], secret)
+			if at < 0 {
+				break
+			}
+			found(from+at, from+at+len(secret))
+			from += at + 1
+		}
+	}
 }

@@ -1,6 +1,9 @@
 package redact
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 const key = "box_Abcdef0123456789xyz"
 
@@ -31,6 +34,53 @@ func TestIdentifier(t *testing.T) {
 	for text, want := range map[string]string{"req_12-a": "req_12-a", "two words": "", key: "", "abcdef0123456789xyz": ""} {
 		if got := New(key).Identifier(text); got != want {
 			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestOnlyALinkToABoxLosesItsToken(t *testing.T) {
+	const token = "4f9aC01b77e2d3aa90b1"
+	r := New().WithLinksAt("http://127.0.0.1:8787/api/v1")
+	for text, secret := range map[string]bool{
+		"https://a-b-3000.on.boat.dev/?_token=T.":                    true,
+		"curl a-b.on.ascii.dev/x?a=1&_token=T":                       true,
+		`"https:\/\/a-80.on.boat.dev\/?a=1\u0026_token=T"`:           true,
+		"<a href='https://a-80.on.boat.dev/?a=1&amp;_token=T'>":      true,
+		"https://example.com/?next=https://a.on.boat.dev/?_token=T":  true,
+		"first line\r\nhttp://a-3000.localhost:8787/?_token=T":       true,
+		"https://203.0.113.7/stream.html#token=T":                    true,
+		"https://203.0.113.7:6080/vnc.html?_token=T":                 true,
+		"http://127.0.0.1:8787/download/a?path=b&_token=T":           true,
+		`get("/logout?_token=T")`:                                    false,
+		"https://example.com/logout?a=1&_token=T":                    false,
+		"http://localhost:3000/callback#token=T":                     false,
+		"http://127.0.0.1:8000/?_token=T":                            false,
+		`["https://a.on.boat.dev/","/logout?_token=T"]`:              false,
+		"https://a.on.boat.dev/reset?token=T":                        false,
+		"https://a.on.boat.dev/?_token=YOUR_TOKEN ?_token=T":         false,
+		"https://a.on.boat.dev/?_token=xxxxxxxxxx\n/logout?_token=T": false,
+	} {
+		text, want := strings.ReplaceAll(text, "=T", "="+token), ""
+		if want = text; secret {
+			want = strings.ReplaceAll(text, token, "[redacted]**********")
+		}
+		if got := r.String(text); got != want {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+func TestATokenThatWasHandedOutIsMaskedAnywhere(t *testing.T) {
+	const token = "4f9aC01b77e2d3aa90b1"
+	for _, link := range []string{"https://files.example/f?path=a-long-name-of-a-file&X-Signature=" + token, "https://desk.example/?a=1#token=" + token} {
+		r, result := New(), struct {
+			URL string `secret:"link"`
+		}{link}
+		if r.Value(&result) || r.Value(&result) {
+			t.Errorf("the link became %q", result.URL)
+		}
+		if got := r.String("a-long-name-of-a-file T=" + token); got != "a-long-name-of-a-file T=[redacted]**********" {
+			t.Errorf("after %s: %q", link, got)
 		}
 	}
 }
