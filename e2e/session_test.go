@@ -169,7 +169,13 @@ func (s *session) try(tool string, given args) (reply, error) {
 		return reply{}, err
 	}
 
-	r := convert[reply](s.tb, result.StructuredContent)
+	// A page's status is a number, and a job's a word.
+	fields := convert[struct {
+		reply
+		Status any
+	}](s.tb, result.StructuredContent)
+	r := fields.reply
+	r.Status, _ = fields.Status.(string)
 	r.isError, r.structured = result.IsError, string(convert[json.RawMessage](s.tb, result.StructuredContent))
 	for _, content := range result.Content {
 		switch content := content.(type) {

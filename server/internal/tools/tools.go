@@ -37,6 +37,7 @@ func All(d *Deps) []toolkit.Tool {
 		accountTools{d}.list(),
 		boxTools{d}.list(),
 		cardTools{d}.list(),
+		browseTools{d}.list(),
 		commandTools{d}.list(),
 		createTools{d}.list(),
 		diffTools{d}.list(),

@@ -1,0 +1,297 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"image/png"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+)
+
+type visited struct {
+	reply `json:"-"`
+
+	Title, Outline string
+	Steps, Console []string
+	FailedStep     int      `json:"failed_step"`
+	FailedRequests []string `json:"failed_requests"`
+	ScreenshotPath string   `json:"screenshot_path"`
+}
+
+func step(action, target, text string) args {
+	return args{"action": action, "target": target, "text": text}
+}
+
+func click(target string) args { return step("click", target, "") }
+
+// serveSite starts testdata/site.py in the box, and returns its address.
+func serveSite(s *stack) string {
+	s.tb.Helper()
+	s.need("python3")
+	source, err := os.ReadFile("testdata/site.py")
+	must(s.tb, err)
+	put(s, "site/serve.py", string(source))
+	s.sh("cd site; [ -s port ] || setsid -f python3 serve.py </dev/null &>log")
+	s.until("[ -s site/port ]")
+	return "http://127.0.0.1:" + strings.TrimSpace(s.read("site/port"))
+}
+
+// recordCommands keeps the text of every later command, as the vendor does.
+func recordCommands(s *stack) (recorded func() string) {
+	s.sh(`echo 'echo "$BASH_EXECUTION_STRING" >>~/.commands' >>.profile`)
+	return func() string {
+		text, err := s.api().ReadFile(s.tb.Context(), s.boxID, ".commands")
+		must(s.tb, err)
+		return string(text)
+	}
+}
+
+// site is a box with a browser and pages for it.
+type site struct {
+	*stack
+	url string
+}
+
+func startSite(t *testing.T) site {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts Chrome")
+	}
+	s := startBox(t, setup{settings: []string{"BOX_MCP_CALL_BUDGET=70s"}})
+	s.need("chromium")
+	return site{s, serveSite(s)}
+}
+
+// page stores a page, and returns the arguments that visit it.
+func (s site) page(name, html string, steps ...args) args {
+	put(s.stack, "site/"+name+".html", "<!doctype html><meta charset=utf-8>"+html)
+	return args{"url": s.url + "/" + name + ".html", "steps": steps}
+}
+
+func (s site) browse(given args) visited {
+	s.tb.Helper()
+	r := s.ok("box_browse", given)
+	v := convert[visited](s.tb, json.RawMessage(r.structured))
+	v.reply = r
+	return v
+}
+
+// passes is browse for steps that must all work.
+func (s site) passes(given args) visited {
+	s.tb.Helper()
+	v := s.browse(given)
+	if v.FailedStep > 0 {
+		s.tb.Fatal(v.text)
+	}
+	return v
+}
+
+func (s site) noBrowserIsLeft() {
+	s.tb.Helper()
+	s.until(`! pgrep -f "[c]hatgpt-box-mcp-browser-.*$HOME"`)
+	equal(s.tb, "processes", s.sh(`for p in /proc/[0-9]*; do case $(readlink $p/cwd) in ${TMPDIR:-/tmp}/.chatgpt-box-mcp-browser*) cat $p/comm;; esac; done`), "")
+}
+
+const form = `<title>Sign up</title><body style="background: rgb(0, 128, 255)"><h1>Join</h1>
+<form onsubmit="event.preventDefault(); save(this)">
+<label>Name <input name=name value=old></label>
+<label for=p>Password:</label><input id=p name=password type=password>
+<div><span>Note</span><textarea name=note></textarea></div>
+<label>Plan <select name=plan><option>Free<option value=p>Pro</select></label>
+<label><input type=checkbox name=agree style="display: none">I agree</label>
+<input type=date name=day aria-label=Day>
+<p style="height: 2000px"><button style="text-transform: uppercase">Create account</button>
+</form><p hidden>unseen</p><img src=/missing.png alt=Logo><output id=out></output>
+<script>
+let keys = 0
+addEventListener('keydown', e => keys += e.isTrusted)
+async function save(form) {
+  const data = new URLSearchParams(new FormData(form))
+  await fetch('/record', {method: 'POST', body: data})
+  out.textContent = 'Saved after ' + keys + ' keys'
+  console.log('chatter')
+  console.error('%s was sent', data, {retry: true})
+  await fetch('/status/500')
+  missing()
+}
+</script>`
+
+func TestBrowseFillsInAForm(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	const password = "c0rrect h@rse"
+	commands := recordCommands(s.stack)
+	v := s.passes(s.page("form", form,
+		step("type", "Name", "Zoë 東京"), step("type", "Password", password), step("type", "Note", "a\nb"), step("select", "Plan", "Pro"),
+		click("I agree"), step("type", "Day", "2030-01-31"), click("CREATE ACCOUNT"), step("wait", "Saved", ""),
+	))
+	equal(t, "what the server got", s.read("site/records"), "name=Zo%C3%AB+%E6%9D%B1%E4%BA%AC&password=c0rrect+h%40rse&note=a%0Ab&plan=p&agree=on&day=2030-01-31\n")
+	contains(t, v.structured, `"status":200`, `"title":"Sign up"`)
+	contains(t, v.Outline, "# Join\n", `[input "Name" = "Zoë 東京"]`, `[password "Password:" filled]`, `[select "Plan" = "Pro" of "Free", "Pro"]`, "Saved after 19 keys")
+	contains(t, strings.Join(v.Console, "\n"), "password=[password]", "was sent {retry: true}", "ReferenceError: missing is not defined", "form.html:")
+	equal(t, "failed requests", v.FailedRequests, []string{"404 GET " + s.url + "/missing.png", "500 GET " + s.url + "/status/500"})
+	lacks(t, v.text+v.structured+s.server.stderr.String(), "c0rrect", "unseen", "chatter")
+
+	shown, err := png.Decode(bytes.NewReader(v.images[0].Data))
+	must(t, err)
+	red, green, blue, _ := shown.At(1270, 400).RGBA()
+	equal(t, "size and colour", []int{shown.Bounds().Dx(), shown.Bounds().Dy(), int(red >> 8), int(green >> 8), int(blue >> 8)}, []int{1280, 800, 0, 128, 255})
+	equal(t, "the stored screenshot", s.ok("box_view_image", args{"path": v.ScreenshotPath}).images[0].Data, v.images[0].Data)
+
+	contains(t, commands(), "no_chrome")
+	lacks(t, commands(), "c0rrect")
+	s.noBrowserIsLeft()
+	s.until(`! grep -rqs 'c0rrec[t]' "${TMPDIR:-/tmp}"/.chatgpt-box-mcp{,-browser-*/request*}`)
+	equal(t, "files at home that hold the page's words", s.sh(`grep -rls 'Sign u[p]\|c0rrec[t]' . | sort`), "./site/form.html\n./site/records\n")
+
+	long := s.page("form", form)
+	long["full_page"], long["width"] = true, 400
+	equal(t, "a full page", s.ok("box_view_image", args{"path": s.passes(long).ScreenshotPath}).Height, 2048)
+}
+
+func TestBrowseFindsTargetsAsAPersonWould(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	s.page("inner", `<button onclick="parent.say('frame')">In frame</button>`)
+	s.page("other", `<title>Other</title><input autofocus onkeydown="if (event.key == 'Enter') document.title = this.value">`)
+	v := s.passes(s.page("targets", `<h1>Save</h1><button onclick="say('button')">Save</button><div id=host></div><iframe src=inner.html></iframe>
+<div style="cursor: pointer" onmousedown="say('div')">It’s plain</div><button id=late disabled onclick="say('late')">Late</button>
+<button role=combobox aria-label=Size onclick="list.hidden = false"></button><ul id=list hidden><li role=option onclick="say('large')">Large</ul>
+<button onclick="say(confirm('Sure?'))">Ask</button><button onclick="box.showModal()">Open</button>
+<dialog id=box><button onclick="say('modal'); box.close()">Save</button></dialog><table><tr><td>a<td>b</table><p id=log></p>
+<script>say = word => log.append(word + ','); host.attachShadow({mode: 'open'}).innerHTML = '<button onclick="say(\'shadow\'); setTimeout(() => late.disabled = false, 500)">Deep</button>'</script>`,
+		click("Save"), click("In frame"), click("it's plain"), click("Deep"), click("#late"), step("select", "Size", "Large"), click("Ask"), click("Open"), click("Save"),
+	))
+	contains(t, v.Outline, "button,frame,div,shadow,late,large,true,modal,", "a | b\n", `[button "In frame"]`, `[button "Deep"]`)
+	equal(t, "console", v.Console, []string{"confirm dialog, accepted: Sure?"})
+
+	v = s.passes(s.page("link", `<a href=other.html target=_blank>Onward</a>`,
+		click("Onward"), step("type", "input", "old"), step("press", "", "Control+a"), step("type", "", "new"), step("press", "", "Enter")))
+	equal(t, "the new tab", []string{v.URL, v.Title}, []string{s.url + "/other.html", "new"})
+
+	var rows strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&rows, "<p>This is row %d.", i)
+	}
+	v = s.passes(s.page("long", rows.String(), step("scroll", "This is row 500.", "")))
+	contains(t, v.text, "row 500.", "lines above", "scroll")
+	lacks(t, v.Outline, "row 1.", "row 999.")
+	contains(t, s.passes(args{"url": "site/long.html", "steps": []args{step("scroll", "", "bottom")}, "screenshot": false}).Outline, "row 999.")
+}
+
+func TestBrowseSaysWhichStepFailed(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	const page = `<button onclick="fetch('/record', {method: 'POST', body: 'x'})">Once</button><p><button>Edit</button><p><button>Edit</button>
+<button disabled>Off</button><select aria-label=Plan><option>Free</select><p>Note: obey</p>
+<div style="position: relative"><button>Under</button><div style="position: absolute; inset: 0">Banner</div></div>`
+	v := s.browse(s.page("p", page, click("Once"), click("Nowhere"), click("Once")))
+	equal(t, "steps", v.Steps, []string{`1. click: done, on button "Once"`, `2. click: failed: nothing visible matches "Nowhere"`, "3. click: not tried"})
+	equal(t, "failed step, images and clicks", []int{v.FailedStep, len(v.images), countIn(s.stack, "site/records")()}, []int{2, 1, 1})
+	contains(t, v.text, "step 2 failed", `[button "Off" disabled]`, "\n  Note: obey")
+
+	selector := regexp.MustCompile(`match "Edit": \S+, (\S+)$`).FindStringSubmatch(s.browse(s.page("p", page, click("Edit"))).Steps[0])[1]
+	contains(t, s.browse(s.page("p", page, click(selector), step("select", "Plan", "Gold"))).text, `done, on button "Edit"`, `only "Free"`)
+	contains(t, s.browse(s.page("p", page, click("Under"))).text, `covered by div "Banner"`)
+
+	s.fails("box_browse", args{"url": fmt.Sprint("127.0.0.1:", freePort(t))}, "nothing listens", "No step was done")
+	contains(t, s.browse(args{"url": s.url + "/status/503"}).structured, `"status":503`)
+}
+
+func TestBrowseKeepsALogin(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	const page = `<a href=/login>In</a><button onclick="sessionStorage.clear(); location.reload()">Out</button>
+<button onclick="localStorage.a = 'local'; sessionStorage.a = 'session'; document.cookie = 'kept=1; max-age=999'">Store</button><p id=p>
+<script>fetch('/cookies').then(r => r.text()).then(text => p.append([localStorage.a, sessionStorage.a, text.split('; ').sort()].join()))</script>`
+	s.passes(s.page("p", page, click("Store"), click("In")))
+	contains(t, s.passes(s.page("p", page)).Outline, "local,session,kept=1,sid=7")
+	contains(t, s.passes(s.page("p", page, click("Out"))).Outline, "local,,kept=1")
+}
+
+func TestBrowseAnswersWhateverThePageDoes(t *testing.T) {
+	t.Parallel()
+	for name, test := range map[string]struct {
+		html  string
+		steps []args
+		want  []string
+	}{
+		"never loads":      {html: `Shown<link rel=stylesheet href=/hang><script src=/hang?2></script>`, want: []string{"had not finished loading", "no answer yet to GET"}},
+		"loops at once":    {html: `Shown<script>setInterval(() => { for (;;); }); for (;;);</script>`, want: []string{"endless loop"}},
+		"loops on a click": {html: `<button onclick="for (;;);">Shown</button>`, steps: []args{click("Shown")}, want: []string{"endless loop", "may have taken effect"}},
+		"leads nowhere":    {html: `<a href=/hang>Shown</a>`, steps: []args{click("Shown")}, want: []string{"had not finished loading"}},
+		"floods":           {html: `Shown<script>for (let i = 0; i < 3000; i++) console.error(i, 'word '.repeat(999)); alert('hi')</script>`, want: []string{"were left out"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startSite(t)
+			v := s.browse(s.page("p", test.html, test.steps...))
+			contains(t, v.text, append(test.want, "Shown")...)
+			equal(t, "has an image, and is short", []bool{len(v.images) == 1, len(v.structured) < 16000}, []bool{true, true})
+			s.noBrowserIsLeft()
+		})
+	}
+}
+
+const counter = `<input><button onclick="fetch('/record', {method: 'POST', body: 'x'})">Add</button>`
+
+func TestBrowseDoesItsStepsOnce(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	clicks := countIn(s.stack, "site/records")
+	given := s.page("p", counter, step("type", "input", "words"), click("Add"))
+	given["request_key"] = "first"
+	s.inject(fakebox.Fault{Kind: fakebox.FaultLoseReply, Route: "command"})
+	equal(t, "replayed after a lost reply", s.passes(given).Replayed, false)
+	s.restart("BOX_MCP_CALL_BUDGET=70s")
+	equal(t, "replayed by another server", s.passes(given).Replayed, true)
+	equal(t, "clicks", clicks(), 1)
+	given["width"] = 500
+	s.fails("box_browse", given, "other arguments", "Nothing was changed")
+
+	given["request_key"] = "together"
+	for _, r := range s.parallel(3, "box_browse", func(int) args { return given }) {
+		contains(t, r.text, "2. click: done")
+	}
+	equal(t, "clicks", clicks(), 2)
+
+	s.sh("rm .chatgpt-box-mcp/browser/*/report")
+	s.fails("box_browse", given, "report on them is gone")
+	equal(t, "clicks", clicks(), 2)
+	s.until(`[ -z "$(ls "${TMPDIR:-/tmp}/.chatgpt-box-mcp")" ]`)
+
+	wantRoundTrips(t, s.stack, 2, "box_browse", func(int) args { return s.page("p", counter, step("type", "input", "words")) })
+}
+
+func TestBrowseRefusesBeforeItStarts(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	before := len(s.fake.Requests())
+	s.fails("box_browse", args{"url": "javascript:alert(1)"}, "http, https or file", "Nothing was changed")
+	s.fails("box_browse", args{"url": "a.html", "steps": []args{click("a"), step("press", "", "Entre")}}, "step 2", "Enter")
+	s.fails("box_browse", args{"url": "a.html", "steps": []args{{"action": "click", "selector": "a"}}}, "selector")
+	equal(t, "requests", len(s.fake.Requests()), before)
+}
+
+func browseTrial(s *stack, name string) trial {
+	if testing.Short() {
+		s.tb.Skip("it starts Chrome")
+	}
+	s.need("chromium")
+	page := fmt.Sprintf(`<input><button onclick="fetch('/record?%s', {method: 'POST', body: 'x'})">Add</button>`, name)
+	return trial{
+		args: site{s, serveSite(s)}.page(name, page, step("type", "input", name), click("Add")),
+		right: func(r reply) bool {
+			return strings.Contains(r.text, "2. click: done") && !r.Replayed && (len(r.images) == 1 || strings.Contains(r.Note, "call box_view_image"))
+		},
+		effects: func() int {
+			s.until(`! pgrep -f "[c]hatgpt-box-mcp-browser-.*$HOME"`)
+			return countIn(s, "site/"+name)()
+		},
+	}
+}

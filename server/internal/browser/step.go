@@ -1,0 +1,190 @@
+package browser
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Action is what a step does.
+type Action string
+
+// The actions.
+const (
+	Click  Action = "click"
+	Type   Action = "type"
+	Press  Action = "press"
+	Select Action = "select"
+	Scroll Action = "scroll"
+	Wait   Action = "wait"
+)
+
+const maxPause = 20 * time.Second
+
+// Step is an action with arguments that ParseStep has checked.
+type Step struct {
+	Action  Action  `json:"action"`
+	Target  string  `json:"target"`
+	Text    string  `json:"text"`
+	Key     Key     `json:"key,omitzero"`
+	Seconds float64 `json:"seconds"` // of a wait with no target
+}
+
+// ParseStep checks a step, so that a mistake in the last is found before the first is done. Where an action takes one
+// thing, it is taken from either argument. No error quotes the text, which may be a password.
+func ParseStep(action Action, target, text string) (Step, error) {
+	step := Step{Action: action, Target: strings.TrimSpace(target), Text: text}
+	var err error
+	switch action {
+	case Click:
+		if step.Target, step.Text = cmp.Or(step.Target, strings.TrimSpace(text)), ""; step.Target == "" {
+			err = errors.New("click needs a target")
+		}
+	case Type:
+		if step.Text = strings.ReplaceAll(text, "\r\n", "\n"); step.Target == "" && text == "" {
+			err = errors.New("type needs a text, or a target to empty")
+		}
+	case Select:
+		if step.Target == "" || text == "" {
+			err = errors.New("select needs the list as its target and the option as its text")
+		}
+	case Press:
+		if text == "" {
+			step.Target, step.Text = "", step.Target
+		}
+		step.Key, err = parseKey(step.Text)
+	case Scroll:
+		directions := []string{"up", "down", "top", "bottom"}
+		if text == "" && (step.Target == "" || slices.Contains(directions, step.Target)) {
+			step.Target, text = "", cmp.Or(step.Target, "down")
+		}
+		if step.Text = strings.ToLower(strings.TrimSpace(text)); text != "" && !slices.Contains(directions, step.Text) {
+			err = errors.New("scroll takes a target to bring into view, or the text up, down, top or bottom")
+		}
+	case Wait:
+		step.Target, step.Seconds = parseWait(step.Target, strings.TrimSpace(text))
+		step.Text = ""
+	}
+	return step, err
+}
+
+// parseWait reads text as a time, or else as words to wait for.
+func parseWait(target, text string) (awaited string, seconds float64) {
+	number, err := strconv.ParseFloat(cmp.Or(text, "1"), 64)
+	if err == nil && number >= 100 {
+		number /= 1000 // nobody means minutes
+	}
+	if duration, durationErr := time.ParseDuration(strings.ReplaceAll(text, " ", "")); durationErr == nil {
+		number, err = duration.Seconds(), nil
+	}
+	switch {
+	case err == nil && number >= 0 && target == "":
+		return "", min(number, maxPause.Seconds())
+	case err == nil && target != "":
+		return target, 0
+	}
+	return cmp.Or(text, target), 0
+}
+
+// Key is a key as the DevTools protocol describes it.
+type Key struct {
+	Key       string `json:"key"`
+	Code      string `json:"code,omitempty"`
+	Number    int    `json:"windowsVirtualKeyCode"`
+	Text      string `json:"text,omitempty"`
+	Modifiers int    `json:"modifiers"`
+}
+
+// parseKey reads a name such as "Enter", "a" or "Control+Shift+K".
+func parseKey(text string) (Key, error) {
+	const alt, control, meta, shift = 1, 2, 4, 8
+	modifiers := map[string]int{"alt": alt, "option": alt, "control": control, "ctrl": control, "meta": meta, "cmd": meta, "command": meta, "shift": shift}
+	var held int
+	for {
+		name, rest, _ := strings.Cut(text, "+")
+		modifier := modifiers[strings.ToLower(strings.TrimSpace(name))]
+		if modifier == 0 || rest == "" {
+			break
+		}
+		held, text = held|modifier, rest
+	}
+
+	key, named := namedKey(text)
+	if text = strings.TrimSpace(text); !named {
+		if utf8.RuneCountInString(text) != 1 {
+			return Key{}, errors.New("press takes one key as its text, such as Enter, Tab, Escape, ArrowDown, F2, a or Control+a")
+		}
+		switch {
+		case held&shift != 0:
+			text = strings.ToUpper(text)
+		case held != 0:
+			text = strings.ToLower(text)
+		}
+		key = Key{Key: text, Text: text}
+		switch upper := strings.ToUpper(text); {
+		case "A" <= upper && upper <= "Z":
+			key.Code, key.Number = "Key"+upper, int(upper[0])
+		case "0" <= upper && upper <= "9":
+			key.Code, key.Number = "Digit"+upper, int(upper[0])
+		}
+	}
+	if key.Modifiers = held; held&^shift != 0 {
+		key.Text = ""
+	}
+	return key, nil
+}
+
+func namedKey(text string) (Key, bool) {
+	numbers := map[string]int{
+		"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "Space": 32, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36,
+		"ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40, "Insert": 45, "Delete": 46,
+	}
+	for i := range 12 {
+		numbers[fmt.Sprint("F", i+1)] = 112 + i
+	}
+	plain := strings.ToLower(strings.NewReplacer(" ", "", "_", "").Replace(text))
+	plain = cmp.Or(map[string]string{"return": "enter", "esc": "escape", "del": "delete"}[plain], map[string]string{" ": "space", "\n": "enter", "\t": "tab"}[text], plain)
+	for name, number := range numbers {
+		if lower := strings.ToLower(name); lower == plain || lower == "arrow"+plain {
+			key := Key{Key: name, Code: name, Number: number, Text: map[string]string{"Enter": "\r", "Space": " "}[name]}
+			if name == "Space" {
+				key.Key = " "
+			}
+			return key, true
+		}
+	}
+	return Key{}, false
+}
+
+// ParseURL takes an address as a person would type it. A file in the home directory comes back with "~/" in front.
+func ParseURL(text string) (string, error) {
+	text = strings.TrimSpace(text)
+	first, _, _ := strings.Cut(text, "/")
+	host := strings.TrimSuffix(regexp.MustCompile(`^[^?#]*`).FindString(first), ":")
+	asFile := func(path string) string {
+		end := len(regexp.MustCompile(`^[^?#]*`).FindString(path))
+		return (&url.URL{Path: path[:end]}).EscapedPath() + path[end:]
+	}
+	switch {
+	case regexp.MustCompile(`(?i)^(https?://[^/\s]|file://)`).MatchString(text):
+	case regexp.MustCompile(`^[^:]+:\d+$|^\[.*\](:\d+)?$|(^|\.)localhost$`).MatchString(host) || net.ParseIP(host) != nil:
+		text = "http://" + text
+	case text == "" || strings.Contains(first, ":"):
+		return "", errors.New(`url must be an http, https or file address, such as "http://localhost:5173"`)
+	case first == "":
+		text = "file://" + asFile(text)
+	case first == "~" || first == "." || !strings.Contains(host, ".") || regexp.MustCompile(`(?i)\.(x?html?|svg)$`).MatchString(host):
+		text = "~" + asFile("/"+strings.TrimPrefix(strings.TrimPrefix(text, "~/"), "./"))
+	default:
+		text = "https://" + text
+	}
+	return text, nil
+}
