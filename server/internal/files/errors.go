@@ -34,6 +34,7 @@ type PathError struct {
 	Path    Path
 	Problem Problem
 	Size    int64 // of a file that is not text
+	Similar []Path // what a missing path may have been meant for
 }
 
 func (e *PathError) Error() string { return e.Path.Quoted() + " " + e.describe() }
@@ -65,7 +66,7 @@ func (e *PathError) describe() string {
 	case Elsewhere:
 		return "is outside " + home + " and /tmp"
 	case NotText:
-		return fmt.Sprintf("is not UTF-8 text (%d bytes)", e.Size)
+		return fmt.Sprintf("is binary, not UTF-8 text (%d bytes)", e.Size)
 	}
 	return ""
 }
@@ -79,6 +80,9 @@ func aboutPath(err error, paths ...Path) error {
 	pathErr := &PathError{Path: paths[*refusal.Index], Problem: Problem(refusal.Reason)}
 	if pathErr.describe() == "" {
 		return err
+	}
+	if pathErr.Problem == Missing && refusal.Detail != nil {
+		pathErr = NotFound(pathErr.Path, *refusal.Detail)
 	}
 	return failure.Mark(failure.OutcomeOf(err), pathErr)
 }

@@ -30,8 +30,21 @@ check_ancestor() {
   [[ -x $ancestor/ ]] || refuse denied "index=$index"
 }
 
+# After check_ancestor, prints in base64 the paths that a missing one may have been meant for: those that differ only
+# in odd characters, those one folder further down, and what is in the ancestor.
+neighbours() {
+  local rest=${real#"$ancestor"/} slashes name
+  slashes=${rest//[^\/]/}
+  [[ $ancestor/ == "$home"/* || $ancestor/ == /tmp/* ]] && cd -- "$home" || return
+  {
+    timeout 1 find "${ancestor/#"$home"/.}" -maxdepth $((${#slashes} + 1)) -ipath "*/${rest//[^a-zA-Z0-9.\/]/*}" -print0
+    for name in ./*/"${real#"$home"/}"; do [[ ! -e $name ]] || printf '%s\0' "$name"; done
+    find "${ancestor/#"$home"/.}" -mindepth 1 -maxdepth 1 -print0
+  } 2>/dev/null | head -c 65536 | base64 -w0
+}
+
 require_existing() {
-  [[ -e $real ]] || { check_ancestor && refuse missing "index=$index"; }
+  [[ -e $real ]] || { check_ancestor && refuse missing "index=$index" "detail=$(neighbours)"; }
   [[ -r $real ]] || refuse denied "index=$index"
 }
 

@@ -1,119 +1,147 @@
 package files
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
-	"encoding/base64"
+	"errors"
 	"unicode/utf8"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/redact"
 )
 
 //go:embed read.sh
 var readScript string
 
-// Range selects part of a file. It starts at the later of Offset and StartLine. Zero values select all of it.
-type Range struct {
-	Offset             int64
-	StartLine, EndLine int // from 1, inclusive
-	MaxChars           int
-	Base64             bool
+const (
+	// maxCountedBytes is the largest file whose lines are counted, since that reads all of it.
+	maxCountedBytes = 10 << 20
+	// maxFetchedBytes bounds what one read fetches from all of its files.
+	maxFetchedBytes = 2 << 20
+)
+
+// Part selects part of a file. It starts at the later of Offset and StartLine. Zero values select all of it.
+type Part struct {
+	Path      Path  `sh:"path"`
+	Offset    int64 `sh:"from"`
+	StartLine int   `sh:"first_line"` // from 1
+	EndLine   int   `sh:"last_line"`  // inclusive
 }
 
-// Page is part of a file.
+// Format says how much of the parts to give, and in what form.
+type Format struct {
+	MaxChars    int // of all parts together
+	Base64      bool
+	LineNumbers bool
+}
+
+// Page is part of a file, or why it cannot be read.
 type Page struct {
-	Content    string
-	Size       int64 // of the whole file
-	Offset     int64
-	NextOffset int64
-	Remaining  int64 // bytes of the range that were left out
-	Redacted   bool
+	Err                error
+	Content            string
+	Size               int64 // of the whole file
+	Offset, NextOffset int64
+	Remaining          int64 // bytes of the part that were left out
+	StartLine, EndLine int   // zero if there is no line, or its number is not known
+	TotalLines         *int  // nil if they were not counted
+	UTF16              bool  // it was decoded, and the offsets count its bytes as UTF-8
+	Replaced           bool  // it has bytes that are not UTF-8
+	Redacted           bool
 }
 
-// Read returns one page of a file of any size. It writes nothing.
-func Read(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, path Path, r Range) (Page, error) {
-	length := r.MaxChars * utf8.UTFMax
-	if r.Base64 {
-		// Whole groups, so that pages can be joined, and at least one, so that paging advances.
-		length = max(r.MaxChars/4, 1) * 3
-	}
-	answer, err := read(ctx, shell, readArgs{Path: path, From: r.Offset, FirstLine: r.StartLine, LastLine: r.EndLine, Length: length, Margin: redact.Margin})
+type readArgs struct {
+	Parts        []Part `sh:"part"`
+	Length       int    `sh:"length"`
+	Margin       int    `sh:"margin"`
+	Raw          bool   `sh:"raw"`
+	CountUpTo    int    `sh:"count_up_to"`
+	AlwaysNumber bool   `sh:"always_number"`
+}
+
+type partLine struct {
+	Form   string `sh:"form"`
+	Size   int64  `sh:"size"`
+	End    int64  `sh:"end"` // of the text, which differs from Size in UTF-16
+	From   int64  `sh:"from"`
+	To     int64  `sh:"to"`
+	Line   *int   `sh:"line"` // at From
+	Lines  *int   `sh:"lines"`
+	Offset int64  `sh:"offset"` // of Data
+	Data   []byte `sh:"data"`
+}
+
+type readAnswer struct {
+	Parts  []partLine      `sh:"part"`
+	Unread []guest.Refusal `sh:"unread"`
+}
+
+// Read returns a page of each part, in one request, from files of any size. It writes nothing.
+func Read(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, parts []Part, format Format) ([]Page, error) {
+	fetched, problems, err := fetch(ctx, shell, readArgs{
+		Parts: parts, Length: min(format.MaxChars*utf8.UTFMax, maxFetchedBytes/len(parts)), Margin: redact.Margin,
+		Raw: format.Base64, CountUpTo: maxCountedBytes, AlwaysNumber: format.LineNumbers,
+	})
 	if err != nil {
-		return Page{}, err
+		return nil, err
 	}
-	size, from, to := answer.Range.Size, answer.Range.From, answer.Range.To
-	var base int64
-	var raw []byte
-	if answer.Chunk != nil {
-		base, raw = answer.Chunk.Offset, answer.Chunk.Data
-	}
-	if from < base || from >= base+int64(len(raw)) || from >= to {
-		return Page{Size: size, Offset: min(from, size), NextOffset: min(from, size)}, nil
-	}
-
-	masked := redactor.Bytes(raw)
-	start, end := int(from-base), int(min(to-base, int64(len(raw))))
-	var content string
-	if r.Base64 {
-		end = min(end, start+length)
-		content = base64.StdEncoding.EncodeToString(masked[start:end])
-	} else {
-		start = skipPartialCharacter(masked[:end], start)
-		content = string(masked[start:end])
-		content = content[:output.Prefix(content, r.MaxChars)]
-		end = start + len(content)
-		if !utf8.ValidString(content) || bytes.IndexByte(masked[start:end], 0) >= 0 {
-			return Page{}, &PathError{Path: path, Problem: NotText, Size: size}
+	pagers, wanted := make([]pager, len(parts)), make([]int, len(parts))
+	for i, part := range parts {
+		pagers[i] = pager{
+			partLine: fetched[i], path: part.Path, format: format, masked: redactor.Bytes(fetched[i].Data),
+			wholeLines: format.LineNumbers || len(parts) > 1,
+		}
+		if len(parts) > 1 {
+			wanted[i] = pagers[i].wanted()
+		} else {
+			wanted[i] = format.MaxChars
 		}
 	}
-	next := base + int64(end)
-	return Page{
-		Content: content, Size: size, Offset: base + int64(start), NextOffset: next, Remaining: to - next,
-		Redacted: !bytes.Equal(raw[start:end], masked[start:end]),
-	}, nil
-}
-
-// skipPartialCharacter moves an offset that is inside a character to the start of the next one.
-func skipPartialCharacter(data []byte, at int) int {
-	for back := 1; back < utf8.UTFMax && back <= at; back++ {
-		if _, size := utf8.DecodeRune(data[at-back:]); size > back {
-			return at - back + size
+	pages := make([]Page, len(parts))
+	for i, share := range Share(format.MaxChars, wanted) {
+		if pages[i].Err = problems[i]; problems[i] == nil {
+			pages[i] = pagers[i].page(share)
 		}
 	}
-	return at
+	return pages, nil
 }
 
 // Size returns the size of a regular file that can be read. It writes nothing.
 func Size(ctx context.Context, shell guest.Shell, path Path) (int64, error) {
-	answer, err := read(ctx, shell, readArgs{Path: path})
-	return answer.Range.Size, err
+	fetched, problems, err := fetch(ctx, shell, readArgs{Parts: []Part{{Path: path}}, Raw: true})
+	if err != nil {
+		return 0, err
+	}
+	return fetched[0].Size, problems[0]
 }
 
-type readArgs struct {
-	Path      Path  `sh:"path"`
-	From      int64 `sh:"from"`
-	FirstLine int   `sh:"first_line"`
-	LastLine  int   `sh:"last_line"`
-	Length    int   `sh:"length"`
-	Margin    int   `sh:"margin"`
-}
-
-type readAnswer struct {
-	Range struct {
-		Size int64 `sh:"size"`
-		From int64 `sh:"from"`
-		To   int64 `sh:"to"`
-	} `sh:"range"`
-	Chunk *struct {
-		Offset int64  `sh:"offset"`
-		Data   []byte `sh:"data"`
-	} `sh:"chunk"`
-}
-
-func read(ctx context.Context, shell guest.Shell, args readArgs) (readAnswer, error) {
-	reply, err := guest.Program[readArgs, readAnswer]{Parts: []string{locateScript, readScript}, ReadOnly: true}.Run(ctx, shell, args)
-	return reply.Answer, aboutPath(err, args.Path)
+// fetch returns for each part either its line or its problem.
+func fetch(ctx context.Context, shell guest.Shell, args readArgs) (fetched []partLine, problems []error, err error) {
+	reply, err := guest.Program[readArgs, readAnswer]{Parts: []string{locateScript, textScript, readScript}, ReadOnly: true}.Run(ctx, shell, args)
+	paths := make([]Path, len(args.Parts))
+	for i, part := range args.Parts {
+		paths[i] = part.Path
+	}
+	fetched, problems = make([]partLine, len(paths)), make([]error, len(paths))
+	if _, refused := errors.AsType[*guest.Refusal](err); refused && len(paths) == 1 {
+		return fetched, []error{aboutPath(err, paths...)}, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, refusal := range reply.Answer.Unread {
+		if refusal.Index != nil && *refusal.Index < len(paths) {
+			problems[*refusal.Index] = aboutPath(&refusal, paths...)
+		}
+	}
+	lines := reply.Answer.Parts
+	for i := range fetched {
+		switch {
+		case problems[i] != nil:
+		case len(lines) == 0:
+			return nil, nil, &guest.BrokenError{Problem: "a file is missing from it"}
+		default:
+			fetched[i], lines = lines[0], lines[1:]
+		}
+	}
+	return fetched, problems, nil
 }

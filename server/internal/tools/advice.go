@@ -27,7 +27,7 @@ func (d *Deps) diagnose(box string, err error) (cause, next string) {
 		return d.diagnoseAPI(box, apiErr)
 	}
 	if pathErr, ok := errors.AsType[*files.PathError](err); ok {
-		return "", adviseOnPath(pathErr.Problem)
+		return "", cmp.Or(adviseOnSimilar(pathErr.Similar), adviseOnPath(pathErr.Problem))
 	}
 	if broken, ok := errors.AsType[*guest.BrokenError](err); ok {
 		cause = broken.Error()

@@ -29,3 +29,18 @@ func (d *Deps) someOf(paths []string) string {
 	}
 	return text
 }
+
+// adviseOnSimilar names what a missing path may have been meant for.
+func adviseOnSimilar(similar []files.Path) string {
+	const maxChars = 500
+	var names []string
+	for _, path := range similar {
+		if longer := append(names, path.Exact()); len(strings.Join(longer, " or ")) <= maxChars {
+			names = longer
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return "Did you mean " + strings.Join(names, " or ") + "?"
+}

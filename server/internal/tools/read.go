@@ -3,6 +3,8 @@ package tools
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
@@ -14,68 +16,181 @@ type readTools struct{ *Deps }
 func (t readTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
-			Name: "box_read_file", Title: "Read a file", Access: toolkit.ReadOnly, Invoking: "Reading a file…", Invoked: "Read a file",
-			Description: "Read a file of any size, or its lines start_line to end_line (from 1, inclusive). path is relative to home. If truncated, pass next_offset as offset.",
+			Name: "box_read_file", Title: "Read files", Access: toolkit.ReadOnly, Invoking: "Reading…", Invoked: "Read",
+			Description: "Read path, or up to 20 files at once: whole, or lines start_line to end_line (from 1, inclusive). If truncated, pass next_offset as offset.",
 		}, t.readFile),
 	}
 }
 
 type readFileArgs struct {
-	fileArg
-	Encoding      string `json:"encoding" default:"utf8" enum:"utf8,base64"`
-	MaxCharacters int    `json:"max_characters" default:"50000" min:"1" max:"100000"`
-	StartLine     int    `json:"start_line" min:"1"`
-	EndLine       int    `json:"end_line" min:"1"`
-	Offset        int64  `json:"offset" min:"0" doc:"In bytes"`
+	boxArg
+	Path          string     `json:"path" min:"1" max:"4096"`
+	Files         []filePart `json:"files" arg:"unpublished" max:"20"`
+	Encoding      string     `json:"encoding" default:"utf8" enum:"utf8,base64"`
+	MaxCharacters int        `json:"max_characters" default:"50000" min:"1" max:"100000"`
+	StartLine     int        `json:"start_line" min:"1"`
+	EndLine       int        `json:"end_line" min:"1"`
+	Offset        int64      `json:"offset" min:"0" doc:"In bytes"`
+	LineNumbers   bool       `json:"line_numbers" default:"false"`
+}
+
+type filePart struct {
+	Path      string `json:"path" arg:"required,unpublished" min:"1" max:"4096"`
+	StartLine int    `json:"start_line" arg:"unpublished" min:"1"`
+	EndLine   int    `json:"end_line" arg:"unpublished" min:"1"`
+
+	offset int64
 }
 
 func (a readFileArgs) Check() error {
-	if a.EndLine != 0 && a.EndLine < a.StartLine {
-		return failure.Refuse("end_line is before start_line").WithNext("Both count from 1, and both lines are included.")
+	if a.Path == "" && len(a.Files) == 0 {
+		return failure.Refuse("path is required, or files in its place")
 	}
 	return nil
 }
 
-type readFileResult struct {
+// parts reads a path that is given beside files as one more of them.
+func (a readFileArgs) parts() []filePart {
+	own := filePart{Path: a.Path, StartLine: a.StartLine, EndLine: a.EndLine, offset: a.Offset}
+	if a.Path == "" || slices.Contains(a.Files, own) {
+		return a.Files
+	}
+	return append([]filePart{own}, a.Files...)
+}
+
+type filePage struct {
 	Path       string `json:"path"`
 	Content    string `json:"content"`
 	Encoding   string `json:"encoding"`
 	Size       int64  `json:"size"`
 	Truncated  bool   `json:"truncated"`
 	NextOffset int64  `json:"next_offset"`
-	toolkit.WithNote
+	StartLine  int    `json:"start_line,omitempty"`
+	EndLine    int    `json:"end_line,omitempty"`
+	TotalLines *int   `json:"total_lines,omitempty"`
 
 	from int64
 }
 
-func (r *readFileResult) Summary() string {
-	return fmt.Sprintf("%s, bytes %d to %d of %d", r.Path, r.from, r.NextOffset, r.Size)
+func (p filePage) headline() string {
+	if p.StartLine > 0 && p.TotalLines != nil {
+		return fmt.Sprintf("%s, lines %d to %d of %d", p.Path, p.StartLine, p.EndLine, *p.TotalLines)
+	}
+	return fmt.Sprintf("%s, bytes %d to %d of %d", p.Path, p.from, p.NextOffset, p.Size)
 }
-func (r *readFileResult) Details() string { return r.Content }
+
+type pageOrError struct {
+	filePage
+	Error string `json:"error,omitempty"`
+}
+
+func (p pageOrError) String() string {
+	if p.Error != "" {
+		return "==> " + p.Error
+	}
+	return "==> " + p.headline() + "\n" + strings.TrimSuffix(p.Content, "\n")
+}
+
+type readFileResult struct {
+	filePage
+	Files []pageOrError `json:"files,omitempty"`
+	toolkit.WithNote
+}
+
+func (r *readFileResult) Summary() string {
+	if r.Files == nil {
+		return r.headline()
+	}
+	read := slices.DeleteFunc(slices.Clone(r.Files), func(p pageOrError) bool { return p.Error != "" })
+	return fmt.Sprintf("read %d of %s", len(read), plural(len(r.Files), "file", "files"))
+}
+
+func (r *readFileResult) Details() string { return r.Content + lines(r.Files, pageOrError.String) }
 
 func (t readTools) readFile(ctx context.Context, args readFileArgs) (*readFileResult, error) {
-	path, err := t.parsePath(args.Path)
+	parts, pages, err := t.readParts(ctx, args)
 	if err != nil {
 		return nil, err
 	}
-	page, err := files.Read(ctx, t.Fleet.Shell(args.BoxID), t.Redactor, path, files.Range{
-		Offset: args.Offset, StartLine: args.StartLine, EndLine: args.EndLine, MaxChars: args.MaxCharacters, Base64: args.Encoding == "base64",
+	r := &readFileResult{filePage: filePage{Encoding: args.Encoding}}
+	if len(args.Files) == 0 {
+		if pages[0].Err != nil {
+			return nil, pages[0].Err
+		}
+		r.filePage = showPage(r, parts[0].Path, pages[0], args.Encoding, "")
+		return r, nil
+	}
+	for i, page := range pages {
+		shown := pageOrError{filePage: filePage{Path: string(parts[i].Path), Encoding: args.Encoding}}
+		if page.Err == nil {
+			shown.filePage = showPage(r, parts[i].Path, page, args.Encoding, t.someOf([]string{shown.Path})+": ")
+		} else {
+			problem := failure.From(t.Advise(page.Err, args.BoxID))
+			shown.Error = strings.TrimSpace(problem.Error() + ". " + problem.Next)
+		}
+		r.Files, r.Truncated = append(r.Files, shown), r.Truncated || shown.Truncated
+	}
+	if args.Path == "" && (args.StartLine > 0 || args.EndLine > 0 || args.Offset > 0) {
+		r.AddNote("start_line, end_line and offset apply to path, so they were not used. Each of files takes lines of its own.")
+	}
+	return r, nil
+}
+
+// readParts gives each part a page, which may hold an error of that part's own.
+func (t readTools) readParts(ctx context.Context, args readFileArgs) ([]files.Part, []files.Page, error) {
+	asked := args.parts()
+	parts, pages := make([]files.Part, len(asked)), make([]files.Page, len(asked))
+	var valid []files.Part
+	for i, part := range asked {
+		path, err := t.parsePath(part.Path)
+		if err == nil && part.EndLine != 0 && part.EndLine < part.StartLine {
+			err = failure.Refuse("end_line is before start_line").WithNext("Both count from 1, and both lines are included.")
+		}
+		parts[i] = files.Part{Path: path, Offset: part.offset, StartLine: part.StartLine, EndLine: part.EndLine}
+		if pages[i].Err = err; err == nil {
+			valid = append(valid, parts[i])
+		} else {
+			parts[i].Path = files.Path(part.Path)
+		}
+	}
+	if len(valid) == 0 {
+		return parts, pages, nil
+	}
+	read, err := files.Read(ctx, t.Fleet.Shell(args.BoxID), t.Redactor, valid, files.Format{
+		MaxChars: args.MaxCharacters, Base64: args.Encoding == "base64", LineNumbers: args.LineNumbers,
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	r := &readFileResult{
-		Path: string(path), Content: page.Content, Encoding: args.Encoding, Size: page.Size,
-		Truncated: page.Remaining > 0, NextOffset: page.NextOffset, from: page.Offset,
+	for i := range pages {
+		if pages[i].Err == nil {
+			pages[i], read = read[0], read[1:]
+		}
 	}
+	return parts, pages, nil
+}
+
+// showPage starts each of its notes with about, which names the file where there are several.
+func showPage(r toolkit.Result, path files.Path, page files.Page, encoding, about string) filePage {
 	switch {
-	case r.Truncated:
+	case page.Remaining > 0 && about != "":
+		r.AddNote("%s%d more bytes follow; send it as path, with offset %d.", about, page.Remaining, page.NextOffset)
+	case page.Remaining > 0:
 		r.AddNote("%d more bytes follow. Call again with offset %d.", page.Remaining, page.NextOffset)
 	case page.Content == "" && page.Size > 0:
-		r.AddNote("There is nothing in that range: the file or the lines asked for end before it.")
+		r.AddNote("%sThere is nothing in that range: the file or the lines asked for end before it.", about)
+	}
+	if page.UTF16 {
+		r.AddNote("%sThe file is UTF-16, and is shown decoded.", about)
+	}
+	if page.Replaced {
+		r.AddNote("%s%s", about, replacedNote)
 	}
 	if page.Redacted {
 		r.AddNote(toolkit.RedactedNote)
 	}
-	return r, nil
+	return filePage{
+		Path: string(path), Content: page.Content, Encoding: encoding, Size: page.Size, Truncated: page.Remaining > 0, NextOffset: page.NextOffset,
+		StartLine: page.StartLine, EndLine: page.EndLine, TotalLines: page.TotalLines, from: page.Offset,
+	}
 }
