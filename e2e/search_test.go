@@ -28,8 +28,8 @@ func TestListFiles(t *testing.T) {
 	inSampledDialects(t, func(t *testing.T, s *stack) {
 		s.newBox().sh(sampleTree)
 		r := s.ok("box_list_files", args{"path": "repo", "depth": 1})
-		equal(t, "entries", r.Entries, []entry{{"repo/.hidden", "file", 7}, {"repo/empty", "file", 0}, {"repo/outside", "symlink", 0}, {"repo/src", "directory", 0}})
-		contains(t, r.Note, "repo/logo.png")
+		equal(t, "entries", r.Entries, []entry{{"repo/.hidden", "file", 7}, {"repo/empty", "file", 0}, {"repo/logo.png", "file", 7}, {"repo/outside", "symlink", 0}, {"repo/src", "directory", 0}})
+		equal(t, "skipped", fieldsOf[walked](t, r).Skipped, []string{"repo/.git", "repo/.venv", "repo/node_modules"})
 		lacks(t, s.ok("box_list_files", nil).text, "chatgpt-box-mcp", "a.go")
 
 		for _, c := range []struct {
@@ -45,6 +45,13 @@ func TestListFiles(t *testing.T) {
 			{args{"path": "repo/node_modules"}, "repo/node_modules/dep repo/node_modules/dep/index.js", false},
 			{args{"path": "repo/src", "limit": 3}, "repo/src/a.go repo/src/deep repo/src/odd: name", true},
 			{args{"glob": "*.rs"}, "", false},
+			{args{"glob": "**/*.ts"}, "repo/src/deep/b.ts", false},
+			{args{"glob": "**/*.ts", "depth": 2}, "", false},
+			{args{"glob": "src/*.go"}, "repo/src/a.go", false},
+			{args{"glob": "./*.png"}, "", false},
+			{args{"path": "repo", "glob": "./*.png"}, "repo/logo.png", false},
+			{args{"glob": ".git/config"}, "repo/.git/config", false},
+			{args{"path": "repo/src", "glob": "!deep,!odd*"}, "repo/src/a.go", false},
 		} {
 			r := s.ok("box_list_files", c.given)
 			equal(t, fmt.Sprint(c.given), []any{paths(r.Entries, func(e entry) string { return e.Path }), r.Truncated}, []any{c.want, c.truncated})
@@ -73,6 +80,7 @@ func TestSearchFiles(t *testing.T) {
 			{args{"pattern": "needle", "glob": "src/**/*.ts"}, "repo/src/deep/b.ts:1", false},
 			{args{"pattern": "needle", "path": "repo", "glob": "repo/src/deep"}, "repo/src/deep/b.ts:1", false},
 			{args{"pattern": "needle", "glob": "node_modules/**/*.js"}, "repo/node_modules/dep/index.js:1", false},
+			{args{"pattern": "needle", "glob": "src,!*.go,!deep/"}, "repo/src/odd: name:1", false},
 			{args{"pattern": "root:"}, "", false},
 			{args{"pattern": "--help"}, "", false},
 		} {
@@ -105,12 +113,12 @@ func TestSearchIsBounded(t *testing.T) {
 	equal(t, "a search that gave up is not complete", costly.Truncated, true)
 }
 
-// Each trap would make a file if it ran. The ripgrep among them shows too that having one changes no result.
+// Each trap would make a file if it ran.
 func TestReadOnlyToolsRunAndWriteNothing(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
 	id := s.exec(sampleTree).JobID
-	withoutRipgrep := s.ok("box_search_files", args{"pattern": "needle"}).Matches
+	withoutTraps := s.ok("box_search_files", args{"pattern": "needle"}).Matches
 	s.sh(`mkdir bin; printf '#!/bin/sh\ntouch ~/ran\n' >bin/trap; chmod +x bin/trap
 		for name in rg git grep find sort stat; do cp bin/trap bin/$name; done
 		printf '[core]\nfsmonitor = ~/bin/trap\npager = ~/bin/trap\n' >>repo/.git/config
@@ -127,7 +135,7 @@ func TestReadOnlyToolsRunAndWriteNothing(t *testing.T) {
 	before := disk()
 	contains(t, before, "./bin/rg")
 
-	equal(t, "with ripgrep", s.ok("box_search_files", args{"pattern": "needle"}).Matches, withoutRipgrep)
+	equal(t, "with traps", s.ok("box_search_files", args{"pattern": "needle"}).Matches, withoutTraps)
 	for _, hostile := range []string{"$(touch ran)", "`touch ran`", "'; touch ran; '", "-exec touch ran ;", "--pre=bin/trap", "a[$(touch ran)]", "(?{system 'touch ran'})", "\ntouch ran\n"} {
 		s.call("box_search_files", args{"pattern": hostile})
 		s.call("box_search_files", args{"pattern": hostile, "regex": true, "glob": hostile})

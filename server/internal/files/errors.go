@@ -33,7 +33,7 @@ const (
 type PathError struct {
 	Path    Path
 	Problem Problem
-	Size    int64 // of a file that is not text
+	Size    int64  // of a file that is not text
 	Similar []Path // what a missing path may have been meant for
 }
 

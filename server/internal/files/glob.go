@@ -4,25 +4,91 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 )
 
-// globToRegex translates a glob into the POSIX expression that find matches against "./path".
-//
-// It reads a glob as widely as a model may have meant it: at any depth unless it starts with "./" or "/", with all
-// that is under a matching folder, and with commas between alternatives even outside braces.
+// The expressions work on bytes, since in a UTF-8 locale nothing would match a name that is not UTF-8.
+const (
+	trailingBytes = "[\x80-\xbf]*"
+	anyCharacter  = "[^/]" + trailingBytes
+	wideCharacter = "[\xc0-\xff]" + trailingBytes
+)
+
+// glob is a list of globs, as the POSIX expressions that find matches against "./path".
+type glob struct {
+	include, exclude string // empty for all and for none
+	named            string // the globs that include, with a slash in place of each separator
+	slashes          int    // the most in one of them
+	anyDepth         bool
+}
+
+// parseGlob reads globs as widely as a model may have meant them: each at any depth unless it starts with "./" or "/",
+// with all that is under a matching folder, and with commas between them even outside braces.
+func parseGlob(text string, under Path) (glob, error) {
+	if strings.ContainsRune(text, 0) {
+		return glob{}, errors.New("a glob cannot contain NUL")
+	}
+	var g glob
+	var include, exclude []string
+	for _, one := range splitGlobs(text) {
+		one, negated := strings.CutPrefix(one, "!")
+		// Results name files from the home directory, so a glob that was copied from one starts with the path.
+		one = strings.TrimPrefix(strings.TrimPrefix(one, home+"/"), "~/")
+		if under != "." {
+			one = strings.TrimPrefix(one, string(under)+"/")
+		}
+		if one == "" {
+			continue
+		}
+		regex, err := globToRegex(one)
+		if err != nil {
+			return glob{}, err
+		}
+		if negated {
+			exclude = append(exclude, regex)
+			continue
+		}
+		include = append(include, regex)
+		g.named += "/" + strings.NewReplacer("{", "/", "}", "/", ",", "/").Replace(one) + "/"
+		g.slashes, g.anyDepth = max(g.slashes, strings.Count(strings.TrimPrefix(one, "./"), "/")), g.anyDepth || strings.Contains(one, "**")
+	}
+	g.include, g.exclude = strings.Join(include, "|"), strings.Join(exclude, "|")
+	return g, nil
+}
+
+// names reports whether a glob spells out a folder, and so points into it.
+func (g glob) names(folder string) bool { return strings.Contains(g.named, "/"+folder+"/") }
+
+// splitGlobs cuts at each comma outside braces and sets, and at a space before "!".
+func splitGlobs(text string) []string {
+	var globs []string
+	start, braces := 0, 0
+	for at := 0; at < len(text); at++ {
+		switch rest := text[at:]; {
+		case rest[0] == '\\':
+			at++
+		case rest[0] == '[':
+			_, size := setToRegex(rest)
+			at += size - 1
+		case rest[0] == '{':
+			braces++
+		case rest[0] == '}' && braces > 0:
+			braces--
+		case braces == 0 && (rest[0] == ',' || strings.HasPrefix(rest, " !")):
+			globs, start = append(globs, strings.Trim(text[start:at], " ")), at+1
+		}
+	}
+	return append(globs, strings.Trim(text[start:], " "))
+}
+
 func globToRegex(glob string) (string, error) {
-	if glob == "" {
-		return "", nil
-	}
-	if strings.HasPrefix(glob, "!") || strings.ContainsRune(glob, 0) {
-		return "", errors.New(`a glob cannot be negated or contain NUL. Name what to include, such as "*.{go,md}"`)
-	}
 	regex, rest := `\./(.*/)?(`, strings.TrimSuffix(glob, "/")
 	if strings.HasPrefix(rest, "./") || strings.HasPrefix(rest, "/") {
 		_, rest, _ = strings.Cut(rest, "/")
 		regex = `\./(`
 	}
-	for braces := 0; rest != ""; {
+	braces := 0
+	for rest != "" {
 		piece, size := regexp.QuoteMeta(rest[:1]), 1
 		switch {
 		case strings.HasPrefix(rest, "**/"):
@@ -32,7 +98,7 @@ func globToRegex(glob string) (string, error) {
 		case rest[0] == '*':
 			piece = `[^/]*`
 		case rest[0] == '?':
-			piece = `[^/]`
+			piece = anyCharacter
 		case rest[0] == '{':
 			piece = "("
 			braces++
@@ -48,11 +114,10 @@ func globToRegex(glob string) (string, error) {
 		}
 		regex, rest = regex+piece, rest[size:]
 	}
-	regex += `)(/.*)?`
-	if _, err := regexp.CompilePOSIX(regex); err != nil {
+	if braces > 0 {
 		return "", errors.New(`the glob has an unclosed "{". An example that works is "src/**/*.{ts,tsx}"`)
 	}
-	return regex, nil
+	return regex + `)(/.*)?`, nil
 }
 
 // setToRegex reads the "[…]" that glob starts with both as a set and as it stands, since web frameworks name folders "[id]".
@@ -63,11 +128,28 @@ func setToRegex(glob string) (regex string, size int) {
 	}
 	size = len(members) + 2
 	literal := regexp.QuoteMeta(glob[:size])
-	if members[0] == '!' || members[0] == '^' {
-		members = "^/" + members[1:]
+	negated := members[0] == '!' || members[0] == '^'
+	if negated {
+		members = members[1:]
 	}
-	if _, err := regexp.CompilePOSIX("[" + members + "]"); err != nil || strings.Contains(members, "[") {
+	set, err := regexp.CompilePOSIX("[" + members + "]")
+	if err != nil || strings.Contains(members, "[") {
 		return literal, size
 	}
-	return "([" + members + "]|" + literal + ")", size
+	choices := []string{literal}
+	for r := rune(1); r < utf8.RuneSelf; r++ {
+		if r != '/' && set.MatchString(string(r)) != negated {
+			choices = append(choices, regexp.QuoteMeta(string(r)))
+		}
+	}
+	// A range beyond ASCII, like a negated set, takes in every character there.
+	if negated || regexp.MustCompile(`.-[^\x00-\x7f]`).MatchString(members) {
+		return "(" + strings.Join(append(choices, wideCharacter), "|") + ")", size
+	}
+	for _, r := range members {
+		if r >= utf8.RuneSelf {
+			choices = append(choices, string(r))
+		}
+	}
+	return "(" + strings.Join(choices, "|") + ")", size
 }

@@ -1,20 +1,31 @@
 # shellcheck shell=bash
-# Lists a tree, nearest entries first, and says which of them are binary files.
+# Lists a tree, nearest entries first, until it has LIMIT that git does not ignore.
 source walk.sh
 
 declare depth limit
 
-mapfile -d '' entries < <(
-  walk "$depth" -printf '%d %p/%y/%s\0' | sort -z -k1,1n -k2 | head -zn "$limit"
-  printf '%s\0' "${PIPESTATUS[0]}"
+# An entry is "PATH/TYPE/SIZE". A copy of its slashes in front makes it sort by depth.
+exec 5< <(
+  {
+    walk "$depth" -printf '%p/%y/%s\0' | sed -z 'h; s|[^/]*||g; G; s/\x00/ /' | sorted || exit
+    printf '.\0'
+  } 4>&1 | sorted
 )
-[[ ${entries[-1]} != 124 ]] || emit timed_out
-unset 'entries[-1]'
+take_notes
 
-files=()
-for entry in "${entries[@]}"; do
-  [[ ! $entry =~ ^[0-9]+\ (.*)/f/[1-9][0-9]*$ ]] || files+=("${BASH_REMATCH[1]}")
+kept=() last=()
+while ((${#kept[@]} < limit)) && mapfile -d '' -n "$limit" -u 5 entries && ((${#entries[@]} > 0)); do
+  entries=("${entries[@]#* }")
+  mark_ignored "${entries[@]%/?/*}"
+  for entry in "${entries[@]}"; do
+    if [[ ! ${ignored[${entry%/?/*}]-} ]]; then
+      kept+=("$entry")
+    elif ((${#last[@]} < limit)); then
+      last+=("$entry")
+    fi
+  done
+  ((${#entries[@]} == limit)) || break
+  has_time || { emit timed_out && break; }
 done
-emit entries "data=$(printf '%s\0' "${entries[@]}" | base64 -w0)"
-((${#files[@]} == 0)) || emit binary "data=$(printf '%s\0' "${files[@]}" | timeout 2 xargs -0 grep -sILZ '' -- | base64 -w0)"
+emit entries "data=$(printf '%s\0' "${kept[@]}" '' "${last[@]}" | base64 -w0)"
 finish

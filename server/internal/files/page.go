@@ -22,9 +22,6 @@ type pager struct {
 	wholeLines bool // end a page at the end of a line, unless the first does not fit
 }
 
-// wanted returns the characters that all of the part would take.
-func (p pager) wanted() int { return utf8.RuneCountInString(p.page(p.format.MaxChars).Content) }
-
 func (p pager) page(maxChars int) Page {
 	page := Page{Size: p.Size, UTF16: p.Form == "utf16", TotalLines: p.totalLines()}
 	start, end := p.bounds()

@@ -84,21 +84,20 @@ func Read(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, par
 	if err != nil {
 		return nil, err
 	}
-	pagers, wanted := make([]pager, len(parts)), make([]int, len(parts))
+	pagers, pages, wanted := make([]pager, len(parts)), make([]Page, len(parts)), make([]int, len(parts))
 	for i, part := range parts {
+		if pages[i].Err = problems[i]; problems[i] != nil {
+			continue
+		}
 		pagers[i] = pager{
 			partLine: fetched[i], path: part.Path, format: format, masked: redactor.Bytes(fetched[i].Data),
 			wholeLines: format.LineNumbers || len(parts) > 1,
 		}
-		if len(parts) > 1 {
-			wanted[i] = pagers[i].wanted()
-		} else {
-			wanted[i] = format.MaxChars
-		}
+		pages[i] = pagers[i].page(format.MaxChars)
+		wanted[i] = utf8.RuneCountInString(pages[i].Content)
 	}
-	pages := make([]Page, len(parts))
 	for i, share := range Share(format.MaxChars, wanted) {
-		if pages[i].Err = problems[i]; problems[i] == nil {
+		if share < wanted[i] {
 			pages[i] = pagers[i].page(share)
 		}
 	}

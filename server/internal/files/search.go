@@ -21,8 +21,10 @@ var searchScript string
 const (
 	maxLineChars = 240
 	// A line is fetched this far, path included, so that the part around its match can be shown.
-	fetchLineBytes = 16 << 10
-	fetchAllBytes  = 1 << 20
+	fetchLineBytes = 16<<10 + redact.Margin
+	fetchAllBytes  = 2 << 20
+	// maxMarks is room for the lines that search.sh adds to grep's.
+	maxMarks = 15
 )
 
 // Query is what to search for, one line at a time.
@@ -40,21 +42,31 @@ type Match struct {
 	Line          int
 	Text          string
 	Before, After []string
+	Ignored       bool // by git
 }
 
-// Found is the result of a search, in the order of paths and lines.
+// Found is the result of a search, in the order of paths and lines, with what git ignores last.
 type Found struct {
 	Matches   []Match
 	Truncated bool
-	GaveUp    bool // time ran out, or the pattern was too costly on some line
-	NoFiles   bool // the glob matched none
+	TooCostly bool     // the pattern was given up on some line
+	Binary    []string // some of the binary files that match
 	Redacted  bool
+	Gaps
+
+	// These are known only when nothing matched.
+	NoFiles   bool   // there was nothing to search
+	OtherCase string // a file that matches if case is ignored
+	Literal   string // a file that has the regular expression's own text
 }
 
 type searchArgs struct {
 	Walk         walkArgs
+	Sieve        sieve  `sh:"sieve"`
 	Pattern      string `sh:"pattern"`
+	Literal      string `sh:"literal"`
 	Mode         string `sh:"mode"`
+	WantsCR      bool   `sh:"wants_cr"`
 	Context      int    `sh:"context"`
 	MaxLines     int    `sh:"max_lines"`
 	MaxLineBytes int    `sh:"max_line_bytes"`
@@ -63,8 +75,7 @@ type searchArgs struct {
 
 type searchAnswer struct {
 	walkAnswer
-	Found   dataLine `sh:"found"`
-	NoFiles bool     `sh:"no_files"`
+	Found dataLine `sh:"found"`
 }
 
 // Search looks through the text files in scope. It writes nothing.
@@ -72,44 +83,60 @@ func Search(ctx context.Context, shell guest.Shell, redactor *redact.Redactor, s
 	if strings.ContainsAny(q.Pattern, "\n\x00") {
 		return Found{}, errors.New("the pattern has a line break or NUL, and the search reads one line at a time. Search for one line, with context_lines")
 	}
-	pattern, mode := q.Pattern, "F"
-	if q.Regex {
-		pattern, mode = endBeforeCR(pattern), "P"
-	}
-	if q.IgnoreCase {
-		mode += "i"
-	}
-	maxLines := (q.Limit + 1) * (2*q.ContextLines + 1)
-	walk, err := scope.args(ctx)
+	walk, _, err := scope.args(ctx)
 	if err != nil {
 		return Found{}, err
 	}
-	program := guest.Program[searchArgs, searchAnswer]{Parts: []string{locateScript, walkScript, searchScript}, ReadOnly: true}
-	reply, err := program.Run(ctx, shell, searchArgs{
-		Walk: walk, Pattern: pattern, Mode: mode, Context: q.ContextLines, MaxLines: maxLines, MaxLineBytes: fetchLineBytes, MaxBytes: fetchAllBytes,
-	})
+	args := searchArgs{
+		Walk: walk, Sieve: q.sieve(), Pattern: q.Pattern, Literal: q.Pattern, Mode: q.mode(), Context: q.ContextLines,
+		WantsCR:  q.wantsCR(),
+		MaxLines: (q.Limit+1)*(2*q.ContextLines+1) + maxMarks, MaxLineBytes: fetchLineBytes, MaxBytes: fetchAllBytes,
+	}
+	if q.Regex {
+		args.Pattern = endBeforeCR(q.Pattern)
+	}
+	program := guest.Program[searchArgs, searchAnswer]{Parts: []string{locateScript, gitScript, walkScript, textScript, searchScript}, ReadOnly: true}
+	reply, err := program.Run(ctx, shell, args)
 	if refusal, ok := errors.AsType[*guest.Refusal](err); ok && refusal.Reason == "bad_pattern" && refusal.Detail != nil {
 		complaint := strings.TrimPrefix(string(*refusal.Detail), "grep: ")
 		return Found{}, fmt.Errorf("the pattern is not a valid regular expression: %s. Correct it, or set regex to false to search for the text as it is", output.Clip(complaint, 200))
 	}
 	if err != nil {
-		return Found{}, aboutPath(err, scope.Path)
+		return Found{}, scope.explain(err)
 	}
 
 	answer := reply.Answer
-	raw := answer.Found.Data
-	masked := redactor.Bytes(raw)
-	found := q.collect(parseGrep(string(masked)), func(path string) string { return scope.name(answer.walkAnswer, path) })
-	found.Truncated = found.Truncated || len(raw) == fetchAllBytes
-	found.GaveUp = !found.Truncated && (answer.TimedOut || strings.Contains(reply.Stderr, "PCRE"))
-	found.NoFiles = answer.NoFiles
-	found.Redacted = string(raw) != string(masked)
+	raw := string(answer.Found.Data)
+	masked := redactor.String(raw)
+	found := Found{
+		Gaps: scope.gaps(answer.walkAnswer, reply.Stderr), TooCostly: strings.Contains(reply.Stderr, "PCRE"),
+		Truncated: len(raw) == fetchAllBytes, Redacted: raw != masked,
+	}
+	found.collect(q, parseGrep(masked), func(path string) string { return scope.name(answer.walkAnswer, path) })
 	return found, nil
 }
 
-// endBeforeCR lets $ match at the end of a CRLF line too. It passes over quoted text, escapes and sets.
+// wantsCR reports whether the search is for line ends or a byte order mark, which are otherwise dropped first.
+func (q Query) wantsCR() bool {
+	spelt := regexp.MustCompile(`(^|[^^])\\(r|x0[dD]|x\{(?i:0*d|feff)\})`)
+	return strings.ContainsAny(q.Pattern, "\r"+byteOrderMark) || q.Regex && spelt.MatchString(q.Pattern)
+}
+
+// mode is grep's flags.
+func (q Query) mode() string {
+	mode := "F"
+	if q.Regex {
+		mode = "P"
+	}
+	if q.IgnoreCase {
+		mode += "i"
+	}
+	return mode
+}
+
+// endBeforeCR lets $ match at the end of a CRLF line too.
 func endBeforeCR(pattern string) string {
-	tokens := regexp.MustCompile(`\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*\]|\$`)
+	tokens := regexp.MustCompile(opaqueTokens + `|\$`)
 	return tokens.ReplaceAllStringFunc(pattern, func(token string) string {
 		if token == "$" {
 			return `(?=\r?$)`
@@ -122,41 +149,56 @@ type grepLine struct {
 	path, text string
 	number     int
 	matched    bool
+	mark       string // of a line that is search.sh's own
 }
 
 // parseGrep reads lines of "PATH NUL NUMBER", then ":" for a match or "-" for context, then the text.
+// A mark has a word in place of the number.
 func parseGrep(out string) []grepLine {
 	var lines []grepLine
 	for {
 		path, rest, _ := strings.Cut(out, "\x00")
 		line, rest, whole := strings.Cut(rest, "\n")
-		at := strings.IndexAny(line, ":-")
-		number, err := strconv.Atoi(line[:max(at, 0)])
-		if !whole || err != nil {
+		if !whole {
 			return lines
 		}
-		lines = append(lines, grepLine{
-			path: path, number: number, matched: line[at] == ':',
-			text: strings.ToValidUTF8(strings.TrimSuffix(line[at+1:], "\r"), "\uFFFD"),
-		})
 		out = rest
+		at := strings.IndexAny(line, ":-")
+		number, err := strconv.Atoi(line[:max(at, 0)])
+		if err != nil {
+			lines = append(lines, grepLine{path: path, mark: line})
+			continue
+		}
+		text := line[at+1:]
+		// The box's cut may have left part of a secret, which no mask can know for one.
+		if len(path)-strings.LastIndexByte(path, '\n')+len(line) >= fetchLineBytes {
+			text = text[:max(len(text)-redact.Margin, 0)] + "…"
+		}
+		lines = append(lines, grepLine{
+			path: path, number: number, matched: line[at] == ':', text: strings.ToValidUTF8(strings.TrimSuffix(text, "\r"), "\uFFFD"),
+		})
 	}
 }
 
-func (q Query) collect(lines []grepLine, name func(string) string) Found {
-	var found Found
+func (found *Found) collect(q Query, lines []grepLine, name func(string) string) {
 	var before []string
+	var ignored bool
 	locator, room := q.locator(), maxResultChars
 	for _, line := range lines {
 		path, text := name(line.path), clipAround(line.text, locator)
+		if line.number == 0 {
+			ignored = ignored || line.mark == "ignored"
+			found.readMark(line.mark, path)
+			continue
+		}
 		if room -= len(path) + len(text); room < 0 || (line.matched && len(found.Matches) == q.Limit) {
 			found.Truncated = true
-			break
+			return
 		}
 		last := len(found.Matches) - 1
 		switch {
 		case line.matched:
-			found.Matches = append(found.Matches, Match{Path: path, Line: line.number, Text: text, Before: before})
+			found.Matches = append(found.Matches, Match{Path: path, Line: line.number, Text: text, Before: before, Ignored: ignored})
 			before = nil
 		case last >= 0 && found.Matches[last].Path == path && line.number <= found.Matches[last].Line+q.ContextLines:
 			found.Matches[last].After = append(found.Matches[last].After, text)
@@ -164,7 +206,23 @@ func (q Query) collect(lines []grepLine, name func(string) string) Found {
 			before = append(before, text)
 		}
 	}
-	return found
+}
+
+func (found *Found) readMark(mark, path string) {
+	switch mark {
+	case "timed_out":
+		found.TimedOut = true
+	case "failed":
+		found.Failed = true
+	case "no_files":
+		found.NoFiles = true
+	case "binary":
+		found.Binary = append(found.Binary, path)
+	case "other_case":
+		found.OtherCase = path
+	case "literal":
+		found.Literal = path
+	}
 }
 
 // locator finds the match within a long line. It is nil for a pattern that only PCRE understands.

@@ -1,15 +1,14 @@
 # shellcheck shell=bash
 # Tells how a file is saved, from its start, and gives its text as UTF-8.
 
-# sniff FILE: sets form to utf16, binary, cr (lines end in CR alone) or plain. It starts no program.
+# sniff FILE: sets opening, and form to utf16, binary, cr (lines end in CR alone) or plain.
 sniff() {
-  local start=''
-  form=plain
+  opening='' form=plain
   # The read succeeds early only at a NUL.
-  if IFS= read -r -d '' -n 8000 start <"$1" && ((${#start} < 8000)); then form=binary; fi
-  if [[ $start == $'\xff\xfe'* || $start == $'\xfe\xff'* ]]; then
+  if IFS= read -r -d '' -n 8000 opening <"$1" && ((${#opening} < 8000)); then form=binary; fi
+  if [[ $opening == $'\xff\xfe'* || $opening == $'\xfe\xff'* ]]; then
     form=utf16
-  elif [[ $form == plain && $start != *$'\n'* && $start == *$'\r'?* ]]; then
+  elif [[ $form == plain && $opening != *$'\n'* && $opening == *$'\r'?* ]]; then
     form='cr'
   fi
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -165,8 +166,11 @@ func (t projectTools) project(ctx context.Context, args projectArgs) (*projectRe
 	for _, e := range listing.Entries {
 		r.Entries = append(r.Entries, entry(e))
 	}
-	if listing.Truncated {
+	if listing.Truncated || listing.TimedOut || listing.Failed || len(listing.Unreadable) > 0 {
 		r.AddNote("There are more entries; call box_list_files.")
+	}
+	if dependencies := slices.DeleteFunc(listing.Skipped, func(folder string) bool { return strings.HasSuffix("/"+folder, "/.git") }); len(dependencies) > 0 {
+		r.AddNote("entries leaves out %s.", t.someOf(dependencies))
 	}
 	t.addJobs(r, listed)
 	addChanges(r, changes, totalChanges)

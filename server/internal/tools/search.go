@@ -1,13 +1,22 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
-	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+const (
+	enterSkippedNote = "To look inside a folder in skipped, give it as path."
+	fileNameNote     = "pattern is looked for inside files. To find files by name, call box_list_files with a glob."
 )
 
 type searchTools struct{ *Deps }
@@ -16,11 +25,11 @@ func (t searchTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_list_files", Title: "List files", Access: toolkit.ReadOnly, Invoking: "Listing files…", Invoked: "Listed files",
-			Description: "List the files and folders under path, down to depth. Skips .git and dependency folders unless path points into them, and binary files unless glob is given.",
+			Description: "List files and folders under path, to depth or as deep as glob asks. What git ignores comes last.",
 		}, t.listFiles),
 		toolkit.New(toolkit.Spec{
 			Name: "box_search_files", Title: "Search files", Access: toolkit.ReadOnly, Invoking: "Searching files…", Invoked: "Searched files",
-			Description: "Find the lines that contain pattern (plain text, or PCRE if regex is true) in the files under path. Skips .git, dependency folders and binary files unless path points into them.",
+			Description: "Find lines with pattern (plain text, or PCRE if regex) under path. What git ignores comes last. Skips binary files and untracked dependency folders.",
 		}, t.searchFiles),
 	}
 }
@@ -28,69 +37,115 @@ func (t searchTools) list() []toolkit.Tool {
 type scopeArgs struct {
 	boxArg
 	Path string `json:"path" default:"." max:"4096"`
-	Glob string `json:"glob" max:"1000" doc:"Such as *.go or src/**/*.{ts,tsx}"`
+	Glob string `json:"glob" max:"1000" doc:"Such as src/**/*.{ts,js},!*.test.*"`
 }
 
 func (t searchTools) scope(a scopeArgs) (files.Scope, error) {
-	path, err := t.parsePath(a.Path)
-	return files.Scope{Path: path, Glob: a.Glob}, err
+	under, err := t.parsePath(a.Path)
+	return files.Scope{Path: under, Glob: a.Glob}, err
 }
 
 type listFilesArgs struct {
 	scopeArgs
-	Depth int `json:"depth" default:"2" min:"1" max:"100"`
-	Limit int `json:"limit" default:"200" min:"1" max:"1000"`
+	Depth *int `json:"depth" default:"2" min:"1" max:"100"`
+	Limit int  `json:"limit" default:"200" min:"1" max:"1000"`
 }
 
 type entry struct {
-	Path string `json:"path"`
-	Type string `json:"type" enum:"file,directory,symlink,other"`
-	Size int64  `json:"size"`
+	Path    string `json:"path"`
+	Type    string `json:"type" enum:"file,directory,symlink,other"`
+	Size    int64  `json:"size"`
+	Ignored bool   `json:"ignored,omitempty"`
 }
 
 func (e entry) String() string {
+	text := e.Path + " (" + e.Type + ")"
 	switch e.Type {
 	case "file":
-		return fmt.Sprintf("%s (%d bytes)", e.Path, e.Size)
+		text = fmt.Sprintf("%s (%d bytes)", e.Path, e.Size)
 	case "directory":
-		return e.Path + "/"
+		text = e.Path + "/"
 	}
-	return e.Path + " (" + e.Type + ")"
+	if e.Ignored {
+		text += " (ignored)"
+	}
+	return text
 }
 
-type listFilesResult struct {
-	Entries   []entry `json:"entries"`
-	Truncated bool    `json:"truncated"`
+// walkResult is embedded in the results of listings and searches.
+type walkResult struct {
+	Truncated bool     `json:"truncated"`
+	Skipped   []string `json:"skipped,omitempty" doc:"Folders that were not entered"`
 	toolkit.WithNote
 }
 
+func (r *walkResult) skippedLine() string {
+	if len(r.Skipped) == 0 {
+		return ""
+	}
+	return "Not entered: " + strings.Join(r.Skipped, ", ") + "\n"
+}
+
+// reportGaps names all that a walk passed over, so that an empty answer means that there is nothing.
+func (d *Deps) reportGaps(r *walkResult, gaps files.Gaps) {
+	const maxSkipped, maxSkippedChars = 20, 2000
+	room := maxSkippedChars
+	for _, folder := range gaps.Skipped {
+		if room -= len(folder); room < 0 || len(r.Skipped) == maxSkipped {
+			r.AddNote("skipped has the nearest %d of %d folders.", len(r.Skipped), len(gaps.Skipped))
+			break
+		}
+		r.Skipped = append(r.Skipped, folder)
+	}
+	if len(gaps.Unreadable) > 0 {
+		r.AddNote("This result is partial: %s could not be read. Check permissions with box_execute_command.", d.someOf(gaps.Unreadable))
+	}
+	if gaps.TimedOut {
+		r.AddNote("Time ran out, so this result is partial. Narrow path or glob.")
+	}
+	if gaps.Failed {
+		r.AddNote("A program in the box broke off, so this result is partial. Narrow path or glob.")
+	}
+	r.Truncated = r.Truncated || len(gaps.Unreadable) > 0 || gaps.TimedOut || gaps.Failed
+}
+
+func noteOddName(r toolkit.Result, path string) {
+	if !utf8.ValidString(path) {
+		r.AddNote("A name with \uFFFD in it is not UTF-8, so only a command can reach it.")
+	}
+}
+
+type listFilesResult struct {
+	Entries []entry `json:"entries"`
+	walkResult
+}
+
 func (r *listFilesResult) Summary() string { return plural(len(r.Entries), "entry", "entries") }
-func (r *listFilesResult) Details() string { return lines(r.Entries, entry.String) }
+func (r *listFilesResult) Details() string { return lines(r.Entries, entry.String) + r.skippedLine() }
 
 func (t searchTools) listFiles(ctx context.Context, args listFilesArgs) (*listFilesResult, error) {
 	scope, err := t.scope(args.scopeArgs)
 	if err != nil {
 		return nil, err
 	}
-	listing, err := files.List(ctx, t.Fleet.Shell(args.BoxID), scope, args.Depth, args.Limit)
+	listing, err := files.List(ctx, t.Fleet.Shell(args.BoxID), scope, *cmp.Or(args.Depth, new(0)), args.Limit)
 	if err != nil {
 		return nil, err
 	}
-	r := &listFilesResult{Entries: []entry{}, Truncated: listing.Truncated || listing.TimedOut}
+	r := &listFilesResult{Entries: []entry{}, walkResult: walkResult{Truncated: listing.Truncated}}
 	for _, e := range listing.Entries {
 		r.Entries = append(r.Entries, entry(e))
+		noteOddName(r, e.Path)
 	}
+	t.reportGaps(&r.walkResult, listing.Gaps)
 	switch {
-	case listing.TimedOut:
-		r.AddNote("Time ran out, so this is only part of the tree. Narrow path or lower depth.")
 	case listing.Truncated:
-		r.AddNote("There are more entries; the deepest were left out first. Narrow path or glob.")
-	case args.Glob != "":
-		r.AddNote("Only %d levels were looked at; raise depth to go further.", args.Depth)
+		r.AddNote("There are more entries; ignored ones were left out first, then the deepest. Narrow path or glob.")
+	case listing.Limited:
+		r.AddNote("Only %d levels were looked at; raise depth to go further.", listing.Depth)
 	}
-	if len(listing.Binary) > 0 {
-		r.AddNote(`%s left out (%s); glob "*" lists them.`, plural(len(listing.Binary), "binary file was", "binary files were"),
-			output.Clip(t.Redactor.String(strings.Join(listing.Binary, ", ")), 300))
+	if len(r.Entries) == 0 && len(r.Skipped) > 0 {
+		r.AddNote(enterSkippedNote)
 	}
 	return r, nil
 }
@@ -105,11 +160,12 @@ type searchFilesArgs struct {
 }
 
 type match struct {
-	Path   string   `json:"path"`
-	Line   int      `json:"line"`
-	Text   string   `json:"text"`
-	Before []string `json:"before,omitempty"`
-	After  []string `json:"after,omitempty"`
+	Path    string   `json:"path"`
+	Line    int      `json:"line"`
+	Text    string   `json:"text"`
+	Before  []string `json:"before,omitempty"`
+	After   []string `json:"after,omitempty"`
+	Ignored bool     `json:"ignored,omitempty"`
 }
 
 // String follows grep: a colon marks the match, and a hyphen its context.
@@ -126,13 +182,18 @@ func (m match) String() string {
 }
 
 type searchFilesResult struct {
-	Matches   []match `json:"matches"`
-	Truncated bool    `json:"truncated"`
-	toolkit.WithNote
+	Matches []match `json:"matches"`
+	walkResult
 }
 
 func (r *searchFilesResult) Summary() string { return plural(len(r.Matches), "match", "matches") }
-func (r *searchFilesResult) Details() string { return lines(r.Matches, match.String) }
+
+func (r *searchFilesResult) Details() string {
+	if at := slices.IndexFunc(r.Matches, func(m match) bool { return m.Ignored }); at >= 0 {
+		return lines(r.Matches[:at], match.String) + "Ignored by git:\n" + lines(r.Matches[at:], match.String) + r.skippedLine()
+	}
+	return lines(r.Matches, match.String) + r.skippedLine()
+}
 
 func (t searchTools) searchFiles(ctx context.Context, args searchFilesArgs) (*searchFilesResult, error) {
 	scope, err := t.scope(args.scopeArgs)
@@ -145,22 +206,67 @@ func (t searchTools) searchFiles(ctx context.Context, args searchFilesArgs) (*se
 	if err != nil {
 		return nil, err
 	}
-	r := &searchFilesResult{Matches: []match{}, Truncated: found.Truncated || found.GaveUp}
+	r := &searchFilesResult{Matches: []match{}, walkResult: walkResult{Truncated: found.Truncated || found.TooCostly}}
 	for _, m := range found.Matches {
 		r.Matches = append(r.Matches, match(m))
+		noteOddName(r, m.Path)
 	}
+	t.reportGaps(&r.walkResult, found.Gaps)
 	switch {
-	case found.GaveUp:
-		r.AddNote("The search was cut short, by time or by a costly pattern, so there may be more matches. Narrow path or glob, or simplify the pattern.")
-	case found.NoFiles:
-		r.AddNote("The glob matches no file under path, so nothing was searched.")
-	case len(r.Matches) == 0 && !found.Truncated:
-		r.AddNote("Binary files, and folders such as node_modules and vendor, are searched only if path points into them.")
 	case found.Truncated:
 		r.AddNote("There are more matches. Narrow the pattern, path or glob, or raise limit.")
+	case found.TooCostly:
+		r.AddNote("The search was cut short by a costly pattern, so there may be more matches. Simplify it.")
+	case len(r.Matches) == 0:
+		t.explainNothing(r, args, found)
+	}
+	if len(found.Binary) > 0 {
+		r.AddNote("It matches in binary files, which are shown only when path names one: %s.", t.someOf(found.Binary))
 	}
 	if found.Redacted {
 		r.AddNote(toolkit.RedactedNote)
 	}
 	return r, nil
+}
+
+// explainNothing gives the likeliest cause of an empty result: first what the box saw, then what the pattern looks like.
+func (t searchTools) explainNothing(r *searchFilesResult, args searchFilesArgs, found files.Found) {
+	looks := func(like string) bool { return regexp.MustCompile(like).MatchString(args.Pattern) }
+	switch {
+	case found.NoFiles && args.Glob != "":
+		r.AddNote("The glob matches no file under path, so nothing was searched.")
+	case found.NoFiles:
+		r.AddNote("There is no file to search under path.")
+	case found.Literal != "":
+		r.AddNote("%s has the pattern as plain text. Set regex to false.", t.someOf([]string{found.Literal}))
+	case found.OtherCase != "":
+		r.AddNote("%s has it in another case. Set ignore_case to true.", t.someOf([]string{found.OtherCase}))
+	case len(found.Binary) > 0:
+	case args.Regex && looks(`\\[|<>]`):
+		r.AddNote(`In PCRE, a|b is a choice and \b is a word's edge; \|, \< and \> are plain characters.`)
+	case !args.Regex && looks(`^(\*\*/)?\*\.\w+$`):
+		r.AddNote(fileNameNote)
+	case !args.Regex && looks(`[^|]\|[^|]|\.[*+]|\\[bdsw.(\[]|^\^|\$$|\(\?|\[\w-\w`):
+		r.AddNote("The pattern was taken as plain text. If it is a regular expression, set regex to true.")
+	case looks(`\\n`):
+		r.AddNote("The search reads one line at a time, so no pattern matches a line break.")
+	case strings.TrimSpace(args.Pattern) != args.Pattern:
+		r.AddNote("The space at the pattern's start or end has to match too.")
+	case looks(`^".+"$|^'.+'$|^/.+/[gi]*$`):
+		r.AddNote("The quotes or slashes around the pattern have to match too.")
+	case !args.Regex && looks(`^[\w/-]+\.(go|py|[jt]sx?|rs|java|rb|[ch]|cpp|md|txt|json|ya?ml|toml|html|css|sh)$`):
+		r.AddNote(fileNameNote)
+	case looks(`[^\x00-\x7f]`):
+		r.AddNote("A character beyond ASCII matches only in UTF-8 or UTF-16 files, and only if it is composed in the same way. Try a part in ASCII.")
+	case args.Glob != "":
+		r.AddNote("No text file that the glob matches has it.")
+	case !r.Truncated:
+		r.AddNote("No text file that was searched has it.")
+	}
+	if slices.ContainsFunc(r.Skipped, func(folder string) bool { return path.Base(folder) != ".git" }) {
+		r.AddNote(enterSkippedNote)
+	}
+	if len(found.Links) > 0 {
+		r.AddNote("Symlinks were not followed: %s.", t.someOf(found.Links))
+	}
 }
