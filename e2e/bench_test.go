@@ -88,7 +88,7 @@ func BenchmarkGet(b *testing.B) {
 func BenchmarkWriteMillionCharacters(b *testing.B) {
 	s := startBox(b, setup{})
 	content := strings.Repeat("\tfmt.Println(\"a line of source code\")\n", 30_000)[:1_000_000]
-	compare(b, caller(s.newWire(b), s.boxID, "box_write_file", args{"path": "a", "content": content}, `"size":1000000}`), func() {
+	compare(b, caller(s.newWire(b), s.boxID, "box_write_file", args{"path": "a", "content": content}, `"size":1000000,`), func() {
 		must(b, s.api().WriteFile(b.Context(), s.boxID, "b", []byte(content)))
 	})
 }

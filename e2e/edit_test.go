@@ -179,7 +179,7 @@ func TestLargeEditGoesByTheFileAPI(t *testing.T) {
 	s.ok("box_edit_files", edits(list...))
 	equal(t, "commands: a load and a commit", s.requests("command")-commands, 2)
 	equal(t, "files", s.sh("cat f? | tr -s 0-9; cat f? | wc -c"), "012344750000\n")
-	s.until(`[[ -z $(find "${TMPDIR:-/tmp}/.chatgpt-box-mcp" .chatgpt-box-mcp/uploads -type f ! -name '*.journal') ]]`)
+	s.until(`[[ -z $(find "${TMPDIR:-/tmp}/.chatgpt-box-mcp" ` + commitsDir + ` .chatgpt-box-mcp/uploads -type f ! -empty) ]]`)
 }
 
 func TestEditInPlaceOnAFullDiskLosesNothing(t *testing.T) {
@@ -195,7 +195,7 @@ func TestResentCommitDoesNotWaitForTheLock(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
 	s.write("f", "a")
-	s.ok("box_job_start", args{"command": "until grep -q b f; do sleep 0.01; done; flock .chatgpt-box-mcp/uploads sleep 300"})
+	s.ok("box_job_start", args{"command": "until grep -q b f; do sleep 0.01; done; flock " + commitsDir + " sleep 300"})
 	s.inject(fakebox.Fault{Kind: fakebox.FaultBare500, Route: "command", Skip: 1, After: true, Delay: 500 * time.Millisecond})
 	s.ok("box_edit_files", edits(replace("f", "a", "ab")))
 	equal(t, "the file", s.read("f"), "ab")

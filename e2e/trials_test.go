@@ -87,6 +87,11 @@ func trials() map[string]func(s *stack, name string) trial {
 			put(s, name, "a")
 			return trial{args: edits(replace(name, "a", "ax")), right: func(r reply) bool { return len(r.Files) == 1 }, effects: countIn(s, name)}
 		},
+		"box_undo": func(s *stack, name string) trial {
+			put(s, name, "x")
+			id := changeID(s, s.ok("box_write_file", args{"path": name, "content": "y"}))
+			return trial{args: args{"change_id": id}, right: func(r reply) bool { return len(r.Files) == 1 }, effects: countIn(s, name)}
+		},
 		"box_read_file": func(s *stack, name string) trial {
 			return trial{args: put(s, name, name), right: func(r reply) bool { return r.Content == name }}
 		},

@@ -1,19 +1,20 @@
-// Package edit replaces exact text in a file's content, and leaves every other byte as it was.
+// Package edit replaces exact text in a file's content, leaves every other byte as it was, and shows the difference.
+// All of its work takes time in proportion to the content.
 package edit
 
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 )
 
 const (
-	// maxResultBytes bounds what a replace-all can make a file grow to.
-	maxResultBytes = 5 << 20
+	// MaxResultBytes bounds what a replace-all can make a file grow to.
+	MaxResultBytes = 5 << 20
 	maxLinesNamed  = 10
 )
 
@@ -23,117 +24,105 @@ type Edit struct {
 	All      bool
 }
 
-// ErrNoMatch is returned for an edit whose old text is not in the content.
-var ErrNoMatch = errors.New("old_text was not found")
-
-// ErrTooLarge is returned for an edit that would make the content too large.
-var ErrTooLarge = errors.New("the file would grow")
+// The reasons for which an edit is not made, besides one that is ambiguous.
+var (
+	ErrNoMatch  = errors.New("old_text was not found")
+	ErrTooLarge = fmt.Errorf("the file would grow past %d MiB", MaxResultBytes>>20)
+	ErrMixes    = errors.New("the file is not UTF-8, so new text that is not ASCII would mix two encodings")
+	ErrSplits   = errors.New("the file is not UTF-8, and the change may fall inside one of its characters")
+)
 
 // Apply makes the edit, or changes nothing, and returns the number of replacements.
 //
-// Old text with no CR in it matches either line ending, and new lines then end as their neighbours do.
+// Old text with no CR in it matches any line ending, and new lines then end as their neighbours do.
 // Old text with a CR is taken byte for byte, and so is its new text.
 func (d *Draft) Apply(e Edit) (int, error) {
-	content := d.text
-	view := newView(content, strings.Contains(e.Old, "\r"))
-	starts := findAll(view.text, e.Old, e.All)
-	switch {
-	case len(starts) == 0:
+	how := viewing{unknown: d.Encoding == Unknown}
+	if strings.Contains(e.Old, "\r") || !strings.Contains(d.Text, "\r") {
+		return d.apply(e, how)
+	}
+	// Beside LFs, a lone CR is more often data than the end of a line.
+	how.crlf, how.cr = true, !strings.Contains(d.Text, "\n")
+	replacements, err := d.apply(e, how)
+	if errors.Is(err, ErrNoMatch) && !how.cr {
+		how.cr = true
+		return d.apply(e, how)
+	}
+	return replacements, err
+}
+
+func (d *Draft) apply(e Edit, how viewing) (int, error) {
+	view := how.of(d.Text)
+	e.Old, e.New = how.of(e.Old).text, how.of(e.New).text
+	count := strings.Count(view.text, e.Old)
+	if count == 0 || e.Old == "" {
 		return 0, ErrNoMatch
-	case len(starts) > 1 && !e.All:
-		return 0, ambiguous(view.text, starts)
-	case len(content)+len(starts)*(len(e.New)-len(e.Old)) > maxResultBytes:
-		return 0, fmt.Errorf("%w past %d MiB", ErrTooLarge, maxResultBytes>>20)
+	}
+	if err := requireUnique(view.text, e); err != nil {
+		return 0, err
+	}
+	size := len(d.Text) + count*(len(e.New)-len(e.Old))
+	if size > max(MaxResultBytes, len(d.Text)) {
+		return 0, ErrTooLarge
 	}
 
-	replacement := e.New
-	if len(view.crlf) > 0 {
-		replacement = strings.ReplaceAll(replacement, "\r\n", "\n")
+	// Only what differs is rewritten, so that lines which stay keep their own ends, and unknown bytes stay.
+	changes := []udiff.Edit{{End: len(e.Old), New: e.New}}
+	if how != (viewing{}) {
+		changes = udiff.Strings(e.Old, e.New)
 	}
-	// Only what differs is rewritten, so in a file with mixed endings the lines that stay keep their own.
-	changes := []udiff.Edit{{End: len(e.Old), New: replacement}}
-	if len(view.crlf) > 0 && len(view.crlf) < len(view.newlines) {
-		changes = udiff.Strings(e.Old, replacement)
+	ends := lineEnds{content: d.Text, breaks: "\n"}
+	if how.cr {
+		ends.breaks = "\r\n"
 	}
-
-	var placed []udiff.Edit
-	for _, start := range starts {
+	var text strings.Builder
+	text.Grow(size)
+	done := 0
+	for from, left := 0, count; left > 0; from, left = from+len(e.Old), left-1 {
+		from += strings.Index(view.text[from:], e.Old)
 		for _, change := range changes {
-			if view.endsWithCRLF(start + change.Start) {
-				change.New = strings.ReplaceAll(change.New, "\n", "\r\n")
+			start, end := view.contentOffset(from+change.Start), view.contentOffset(from+change.End)
+			switch {
+			case !d.CanHold(change.New):
+				return 0, ErrMixes
+			case d.maySplit(start) || d.maySplit(end):
+				return 0, ErrSplits
+			case how.crlf && strings.Contains(change.New, "\n"):
+				change.New = strings.ReplaceAll(change.New, "\n", ends.at(start))
 			}
-			placed = append(placed, udiff.Edit{Start: view.rawOffset(start + change.Start), End: view.rawOffset(start + change.End), New: change.New})
+			text.WriteString(d.Text[done:start])
+			text.WriteString(change.New)
+			done = end
 		}
 	}
-	d.replace(placed)
-	return len(starts), nil
+	text.WriteString(d.Text[done:])
+	d.Text = text.String()
+	return count, nil
 }
 
-// view is content with each CRLF read as LF.
-type view struct {
-	text     string
-	crlf     []int // the offsets in text of the LFs that were CRLF
-	newlines []int // the offsets of all LFs, if any was CRLF
+// maySplit reports whether an offset could lie inside a character. In Shift-JIS, GBK and Big5 the second byte of one can
+// look like an ASCII letter or a backslash.
+func (d *Draft) maySplit(at int) bool {
+	return d.Encoding == Unknown && 0 < at && at < len(d.Text) && d.Text[at-1] >= utf8.RuneSelf && d.Text[at] >= '@' &&
+		d.Text[:at] != byteOrderMark
 }
 
-func newView(content string, exact bool) view {
-	if exact || !strings.Contains(content, "\r\n") {
-		return view{text: content}
-	}
-	v := view{text: strings.ReplaceAll(content, "\r\n", "\n")}
-	for i := range len(content) {
-		if content[i] != '\n' {
-			continue
-		}
-		if i > 0 && content[i-1] == '\r' {
-			v.crlf = append(v.crlf, i-len(v.crlf)-1)
-		}
-		v.newlines = append(v.newlines, i-len(v.crlf))
-	}
-	return v
-}
-
-func (v view) rawOffset(at int) int {
-	dropped, _ := slices.BinarySearch(v.crlf, at)
-	return at + dropped
-}
-
-// endsWithCRLF tells how the line at an offset ends. An unfinished last line follows the one before it.
-func (v view) endsWithCRLF(at int) bool {
-	if len(v.crlf) == 0 {
-		return false
-	}
-	line, _ := slices.BinarySearch(v.newlines, at)
-	_, found := slices.BinarySearch(v.crlf, v.newlines[min(line, len(v.newlines)-1)])
-	return found
-}
-
-// findAll counts overlapping matches unless all are to be replaced, since either could be the one that was meant.
-func findAll(text, old string, all bool) []int {
-	const enoughToRefuse = 1000
-	step := 1
-	if all {
-		step = len(old)
-	}
-	var starts []int
-	for from := 0; old != "" && (all || len(starts) < enoughToRefuse); {
-		at := strings.Index(text[from:], old)
+// requireUnique counts matches that overlap, since either could be the one that was meant.
+func requireUnique(text string, e Edit) error {
+	var lines []string
+	for from, line := 0, 1; !e.All && len(lines) <= maxLinesNamed; {
+		at := strings.Index(text[from:], e.Old)
 		if at < 0 {
 			break
 		}
-		starts = append(starts, from+at)
-		from += at + step
+		lines = append(lines, strconv.Itoa(line+strings.Count(text[from:from+at], "\n")))
+		from, line = from+at+1, line+strings.Count(text[from:from+at+1], "\n")
 	}
-	return starts
-}
-
-func ambiguous(text string, starts []int) error {
-	var lines []string
-	for _, start := range starts[:min(len(starts), maxLinesNamed)] {
-		lines = append(lines, strconv.Itoa(1+strings.Count(text[:start], "\n")))
+	if len(lines) < 2 {
+		return nil
 	}
-	if len(starts) > maxLinesNamed {
-		lines = append(lines, "and more")
+	if len(lines) > maxLinesNamed {
+		lines[maxLinesNamed] = "and more"
 	}
 	return errors.New("old_text matches in several places, at lines " + strings.Join(lines, ", ") +
 		". Add the text around the one that you mean, or set replace_all")

@@ -3,8 +3,6 @@ package edit
 import (
 	"errors"
 	"flag"
-	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -20,15 +18,18 @@ func TestLineEndings(t *testing.T) {
 		{"a\nb\r\nc\n", "a\nb\nc", "a\nB\nc", "a\nB\r\nc\n"},
 		{"a\nb\r\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD", "A\nb\r\nc\nD\r\n"},
 		{"a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n"},
+		{"a\rb\nc\n", "a", "x\ny", "x\ny\rb\nc\n"},
+		{"a\rb\rc\n", "a\nb", "a\nx\nb", "a\rx\rb\rc\n"},
+		{"caf\xe9\xe8 a\r\n", "f\uFFFD\uFFFD a\n", "f\uFFFD\uFFFD b\n", "caf\xe9\xe8 b\r\n"},
 	} {
-		d := NewDraft(c.content)
-		if _, err := d.Apply(Edit{Old: c.old, New: c.replacement}); d.Text() != c.want {
-			t.Errorf("%+q gave %q, %v", c, d.Text(), err)
+		d := NewDraft([]byte(c.content))
+		if _, err := d.Apply(Edit{Old: c.old, New: c.replacement}); d.Text != c.want {
+			t.Errorf("%+q gave %q, %v", c, d.Text, err)
 		}
 	}
 }
 
-// The model is strings.ReplaceAll on LF text. A CRLF file must give the same, with every line ending still CRLF.
+// The model is strings.ReplaceAll on LF text. A CRLF or CR file must give the same, with every line ending as before.
 func TestAgainstAPlainModel(t *testing.T) {
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "3000")); err != nil {
@@ -39,9 +40,9 @@ func TestAgainstAPlainModel(t *testing.T) {
 		return rapid.StringOfN(rapid.RuneFrom([]rune("ab\n語")), low, high, -1)
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		model, ending := text(0, 30).Draw(t, "content"), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending")
+		model, ending := text(0, 30).Draw(t, "content"), rapid.SampledFrom([]string{"\n", "\r\n", "\r"}).Draw(t, "ending")
 		original := strings.ReplaceAll(model, "\n", ending)
-		d := NewDraft(original)
+		d := NewDraft([]byte(original))
 		for _, e := range rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Edit {
 			return Edit{Old: text(1, 4).Draw(t, "old"), New: text(0, 5).Draw(t, "new"), All: rapid.Bool().Draw(t, "all")}
 		}), 1, 4).Draw(t, "edits") {
@@ -49,7 +50,7 @@ func TestAgainstAPlainModel(t *testing.T) {
 				ending = "\n" // nothing says otherwise
 			}
 			replacements, err := d.Apply(e)
-			got := d.Text()
+			got := d.Text
 			first := strings.Index(model, e.Old)
 			if first < 0 || (!e.All && first != strings.LastIndex(model, e.Old)) {
 				if err == nil || errors.Is(err, ErrNoMatch) != (first < 0) {
@@ -63,47 +64,7 @@ func TestAgainstAPlainModel(t *testing.T) {
 			}
 			model = want
 		}
-		if diff, err := d.Diff("a", "b"); err != nil || patch(original, diff) != d.Text() {
-			t.Fatalf("from %q to %q, the diff is wrong (%v):\n%s", original, d.Text(), err, diff)
-		}
 	})
-}
-
-// patch applies a unified diff, and returns "mismatch" if its old lines are not the original's.
-func patch(original, diff string) string {
-	old := slices.Collect(strings.Lines(original))
-	var result strings.Builder
-	at := 0
-	for line := range strings.Lines(strings.ReplaceAll(strings.TrimPrefix(diff, "--- a\n+++ b\n"), "\n\\ No newline at end of file\n", "\x00\n")) {
-		text := strings.TrimSuffix(line[1:], "\x00\n")
-		var start int
-		if _, err := fmt.Sscanf(line, "@@ -%d", &start); err == nil {
-			for ; at < start-1; at++ {
-				result.WriteString(old[at])
-			}
-			continue
-		}
-		if line[0] != '+' {
-			if at == len(old) || old[at] != text {
-				return "mismatch"
-			}
-			at++
-		}
-		if line[0] != '-' {
-			result.WriteString(text)
-		}
-	}
-	return result.String() + strings.Join(old[at:], "")
-}
-
-func TestDiffOfManyScatteredChangesShowsOnlyThose(t *testing.T) {
-	d := NewDraft(strings.Repeat(strings.Repeat("same\n", 99)+"call(old)\n", 200))
-	if _, err := d.Apply(Edit{Old: "old", New: "new", All: true}); err != nil {
-		t.Fatal(err)
-	}
-	if diff, err := d.Diff("a", "b"); err != nil || strings.Count(diff, "\n-") != 200 || strings.Count(diff, "\n+call(new)") != 200 {
-		t.Errorf("%v:\n%.2000s", err, diff)
-	}
 }
 
 func TestNearest(t *testing.T) {

@@ -1,177 +1,173 @@
 # shellcheck shell=bash
-# Changes several files. All are checked and staged before the first is written.
-#
-# A new file is the first HEAD and last TAIL bytes of the old one, around LENGTH bytes of the payload from OFFSET.
-# The journal lets a second attempt finish what a first began, and give the first's answer if that has ended.
-source ../guest/receive.sh
-source locate.sh
+# Changes several files. All are staged, checked and kept in the history before the first is written.
+source keep.sh
 
-declare token
-declare -a file_path file_old file_new file_head file_tail file_offset file_length
-journal=$uploads/$token.journal payload=$uploads/$token.$$
-
-select_file() {
-  old=${file_old[index]} new=${file_new[index]} head=${file_head[index]} tail=${file_tail[index]}
-  real=${reals[index]} staged=$payload-$index
-  # The payload of a plain write is the new file.
-  ((${#file_path[@]} > 1 || head + tail > 0)) || staged=$payload
+# Staged files are plain text, which a search would match. They are emptied and not removed, because one that is gone
+# tells the next attempt that it was renamed.
+empty_staged() {
+  local file
+  for file in "$uploads/$id.$$"-*; do
+    [[ ! -f $file || -L $file ]] || : >"$file" || { chmod 600 -- "$file" && : >"$file"; }
+  done
 }
 
-# Sets begun[INDEX] to the staged file that an earlier attempt was about to rename, or to "in_place", or to "changed".
-# If an earlier attempt has ended, this one ends in the same way.
-read_journal() {
-  local entry at value
-  begun=()
-  [[ -f $journal ]] || return 0
-  while read -r entry at value; do
-    case $entry in
-    file) [[ $at != +([0-9]) ]] || begun[10#$at]=$value ;;
-    done | refused)
-      for index in "${!begun[@]}"; do
-        [[ ${begun[index]} != changed ]] || emit changed "index=$index"
-      done
-      unset -f on_refusal
-      [[ ! -e $payload ]] || clean_up
-      [[ $entry == 'done' ]] || refuse "$at" "$value"
-      finish
-      ;;
-    esac
-  done <"$journal"
-}
-
-clean_up() {
-  local leftovers=("$uploads/$token".[0-9]*)
-  [[ ! -e ${leftovers[0]} ]] || rm -f -- "${leftovers[@]}"
-  discard_payload
-}
-
-# OLD is a hash, "absent" or "any".
-is_unchanged() {
-  case $old in
-  any) ;;
-  absent) [[ ! -e $real ]] ;;
-  *) has_hash "$real" "$old" ;;
-  esac
+# Waits until the program has ended, even by a kill, and then tidies up after it. The answer does not wait.
+janitor() {
+  local held_lock
+  read -r held_lock
+  read -r
+  empty_staged
+  [[ ! $held_lock ]] || marked begun || forget_change
+  exec 9<&-
+  marked ended || return 0
+  prune_history
+  discard_payload -o -name "$id.[0-9]*"
 }
 
 # Succeeds if an earlier attempt changed this file, even if something else has changed it again since.
 was_changed() {
-  case ${begun[index]-} in
-  '') return 1 ;;
-  changed) ;;
-  in_place)
-    has_hash "$real" "$new" && return
-    is_unchanged || refuse damaged "index=$index"
-    return 1
-    ;;
-  *) [[ ! -e $uploads/${begun[index]} ]] ;;
-  esac
+  local entry
+  marked "said.changed index=$index" && return
+  if marked "in_place.$index"; then
+    has_state "$new" && return
+    has_state "$old" || refuse damaged "index=$index"
+  fi
+  # A file that still holds its old content was not renamed over, whatever has become of the staged one.
+  [[ $old == *:* && $old != "$new" ]] && has_state "$old" && return 1
+  for entry in "$journal.renaming.$index".*; do
+    [[ -e $entry ]] || continue
+    entry=$uploads/$id.${entry##*.}-$index
+    [[ -e $entry || -L $entry ]] || return 0
+  done
+  return 1
 }
 
-record_change() {
-  echo "file $index changed" >>"$journal"
-  emit changed "index=$index"
-}
-
-stage() {
-  is_unchanged || refuse conflict "index=$index"
-  if [[ -e $real ]]; then
-    require_regular
-    [[ -w $real ]] || refuse denied "index=$index"
-  else
-    check_ancestor
-    [[ -w $ancestor ]] || refuse denied "index=$index"
-  fi
-  if [[ $staged != "$payload" ]]; then
-    {
-      { ((head == 0)) || head -c "$head" -- "$real"; } &&
-        read_bytes "$payload" "${file_offset[index]}" "${file_length[index]}" &&
-        { ((tail == 0)) || tail -c "$tail" -- "$real"; }
-    } >"$staged" || refuse cannot_record
-    has_hash "$staged" "$new" || refuse conflict "index=$index"
-  fi
-  [[ -e $real ]] || return 0
-  # Extended attributes are kept where the disk has them; the mode must be.
-  cp --attributes-only --preserve=all --no-preserve=timestamps -- "$real" "$staged" 2>/dev/null ||
-    chmod --reference="$real" -- "$staged" || refuse cannot_record
+# Sets pending to the files that no earlier attempt changed.
+resume() {
+  pending=()
+  for index in "${!file_path[@]}"; do
+    select_file
+    hash_file
+    if was_changed; then
+      say changed "index=$index"
+      has_state "$new" || say changed_again "index=$index"
+    else
+      pending+=("$index")
+    fi
+  done
 }
 
 # A rename is atomic, but only within one disk, and it would split hard links and change the owner.
 can_rename() {
-  [[ -e $real ]] || return 0
-  [[ -O $real && -G $real && -w ${real%/*} ]] || return 1
-  local places
-  places=$(exec stat -c '%h %d' -- "$real" "$staged")
-  [[ ${places%$'\n'*} == "${places#*$'\n'}" ]]
+  if is_regular; then
+    [[ -O $real && -G $real && -w ${real%/*} && ${places[$real]-} == "${places[$staged]}" ]]
+  else
+    [[ -L $real || ${places[${ancestors[index]}/]#*:} == "${places[$staged]#*:}" ]]
+  fi
 }
 
 # The file grows first, which can be undone, so that a full disk stops the write before any of its text is lost.
 write_in_place() {
   local size
-  size=$(stat -c %s -- "$real") || return
   [[ -r $staged ]] || chmod u+r -- "$staged"
+  is_regular || {
+    cp --preserve=mode -- "$staged" "$real" && return
+    rm -f -- "$real"
+    return 1
+  }
+  size=$(exec stat -c %s -- "$real") || return
   tail -c +$((size + 1)) -- "$staged" >>"$real" || {
     truncate -s "$size" -- "$real" || refuse damaged "index=$index"
     return 1
   }
   { dd if="$staged" of="$real" conv=notrunc bs=64K status=none && truncate -r "$staged" -- "$real"; } || refuse damaged "index=$index"
+  [[ ${modes[$real]} == "${modes[$staged]}" ]] || chmod "${modes[$staged]}" -- "$real" || refuse damaged "index=$index"
 }
 
 put_in_place() {
-  if can_rename; then
-    echo "file $index ${staged##*/}" >>"$journal" || refuse cannot_record
-    { [[ -d ${real%/*} ]] || mkdir -p -- "${real%/*}"; } && mv -fT -- "$staged" "$real"
-  else
-    echo "file $index in_place" >>"$journal" || refuse cannot_record
+  local target
+  [[ -d ${real%/*} ]] || mkdir -p -- "${real%/*}" || return
+  if [[ $new == link:* ]]; then
+    IFS= read -r -d '' target <"$staged"
+    ln -sfT -- "$target" "$staged" || return
+  elif ! can_rename; then
+    mark "in_place.$index" || refuse cannot_record
     write_in_place
+    return
   fi
+  mark "renaming.$index.$$" || refuse cannot_record
+  mv -fT -- "$staged" "$real"
 }
 
-read_journal
-make_private "$uploads" || refuse cannot_record
+delete() {
+  local folder=$real count
+  mark "in_place.$index" || refuse cannot_record
+  rm -f -- "$real" || return
+  for ((count = 0; count < file_folders[index]; count++)); do
+    folder=${folder%/*}
+    rmdir -- "$folder" 2>/dev/null || break
+  done
+  return 0
+}
+
+repeat_if_ended
+{ make_scratch && make_private "$uploads" "$changes"; } || refuse cannot_record
+exec 9<"$scratch"
+exec {janitor}> >(janitor &>/dev/null)
 receive "$payload" && problem=''
-exec 9<"$uploads"
 lock -x 10000 || problem=busy
-read_journal
+repeat_if_ended
 if [[ $problem ]]; then
-  rm -f -- "$payload"
+  empty_staged
   [[ $problem != cannot_record ]] || discard_payload
   refuse "$problem"
 fi
+require_lease
+echo locked >&"$janitor"
 
-# From here a refusal is final, so that a request that arrives late meets it too.
 on_refusal() {
-  echo "refused $*" >>"$journal" && emit final
-  clean_up
+  local changed=("$journal".said.changed*)
+  empty_staged
+  [[ -e ${changed[0]} || $1 == damaged ]] || forget_change
+  [[ $unsure || $1 == late ]] || end "$@"
 }
 
-# What an earlier attempt did is reported first, so that no refusal can hide it.
-for index in "${!begun[@]}"; do
-  [[ ${begun[index]} == in_place ]] || ! was_changed || { record_change && begun[index]=changed; }
-done
-locate "${file_path[@]}"
-pending=()
-for index in "${!file_path[@]}"; do
-  select_file
-  if [[ ${begun[index]-} == changed ]]; then
-    has_hash "$real" "$new" || emit changed_again "index=$index"
-  elif was_changed; then
-    record_change
-  else
-    pending+=("$index")
-  fi
-done
-for index in "${pending[@]}"; do select_file && stage; done
-# Staging takes time, so look once more for a writer that does not take our lock.
+pending=("${!file_path[@]}") replaced=''
+if marked tried; then
+  repeat_answer
+  marked begun || forget_change
+fi
+mark tried
+locate_files
+! marked begun || resume
+for index in "${pending[@]}"; do select_file && require_access && stage; done
+describe_files
+# A write checks no content, so it gives way to whatever changed its file after it was sent.
+[[ ${file_old[*]} != any || ! ${times[${reals[0]}]-} ]] || marked begun || require_lease "${times[${reals[0]}]/./}"
+hash_files staged
 for index in "${pending[@]}"; do
   select_file
-  is_unchanged || refuse conflict "index=$index"
+  require_unchanged
+  [[ $new != file:* || $staged == "$payload" || $new == "file:${hashes[$staged]-}" ]] || refuse conflict "index=$index"
+  ! is_there || replaced=1
 done
-for index in "${pending[@]}"; do
-  select_file
-  put_in_place || refuse write_failed "index=$index"
-  record_change
+if ! marked begun; then
+  not_kept=''
+  keep_change
+  # That took time, so look once more for a writer that does not take our lock.
+  hash_files ''
+  for index in "${pending[@]}"; do select_file && require_unchanged; done
+  if [[ $not_kept ]]; then say not_kept "reason=$not_kept"; else say kept; fi
+  [[ ! $replaced ]] || say replaced
+  mark begun || refuse cannot_record
+fi
+# Files are deleted last, so that a move that is cut off loses nothing.
+for step in put_in_place delete; do
+  for index in "${pending[@]}"; do
+    select_file
+    [[ $step:$new == delete:absent || $step:$new == put_in_place:*:* ]] || continue
+    "$step" || refuse write_failed "index=$index"
+    say changed "index=$index"
+  done
 done
-echo 'done' >>"$journal"
-clean_up
-finish
+end

@@ -1,28 +1,40 @@
 # shellcheck shell=bash
-# Gives whole files for editing. Two paths to one file have the same identity, and only the first has the content.
+# Gives whole files for editing. For each path it names the first that leads to the same place, and the first that leads
+# to the same file, which may be a hard link. Only that one has the content.
 source locate.sh
 
-declare room
+declare dir room
 declare -a paths
-declare -A loaded=()
+declare -A facts=() first_at=() first_of=()
 
-locate "${paths[@]}"
+locate "${paths[@]}" "$dir"
+index=${#paths[@]} real=${reals[-1]}
+[[ -d $real ]] || { require_existing && refuse not_a_directory "index=$index"; }
+while IFS= read -r -d '' line; do
+  facts[/${line#*/}]=${line%% /*}
+done < <(exec stat --printf '%d:%i %a %s %n\0' -- "${reals[@]}" 2>/dev/null)
+
 for index in "${!paths[@]}"; do
-  real=${reals[index]}
-  if [[ ! -e $real ]]; then
+  real=${reals[index]} given=${paths[index]} link='' identity=${reals[index]} mode=0 size=0 kind=absent content=''
+  [[ $given == /* ]] || given=$HOME/$given
+  [[ ! -L $given ]] || link=$(readlink -n -- "$given" | base64 -w0)
+  if [[ -e $real && ${facts[$real]-} ]]; then
+    require_file
+    kind=file line=${facts[$real]} identity=${facts[$real]%% *}
+    size=${line##* } line=${line% *} mode=${line#* }
+  else
     check_ancestor
-    emit file exists=0 "identity=$(printf %s "$real" | base64 -w0)" content=
-    continue
   fi
-  require_file
-  read -r identity size < <(stat -c '%d:%i %s' -- "$real")
-  if [[ ${loaded[$identity]-} ]]; then
-    emit file exists=1 "identity=$identity" content=
-    continue
+  : "${first_at[$real]:=$index}" "${first_of[$identity]:=$index}"
+  if [[ $kind == absent || ${first_of[$identity]} != "$index" ]]; then
+    :
+  elif ((size > room)); then
+    kind=large
+  else
+    # Bytes that are added meanwhile show as a conflict at the commit.
+    content=$(head -c "$size" -- "$real" | base64 -w0)
+    ((room -= size))
   fi
-  loaded[$identity]=1
-  (((room -= size) >= 0)) || refuse too_large "index=$index"
-  # Bytes that are added meanwhile show as a conflict at the commit.
-  emit file exists=1 "identity=$identity" "content=$(read_bytes "$real" 0 "$size" | base64 -w0)"
+  emit file "kind=$kind" "place=${first_at[$real]}" "same=${first_of[$identity]}" "mode=$((8#$mode))" "link=$link" "content=$content"
 done
 finish

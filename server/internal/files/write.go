@@ -15,18 +15,20 @@ import (
 type Written struct {
 	Committed
 	Direct bool // the shell could not be used, so the file API wrote the file, with none of the commit's checks
+	NoExec bool // that was because the key may not run commands
 }
 
 // Write replaces a file, whatever it holds. It works even for a key that may not run commands, and in a box whose
 // profile ends the shell, so that such a profile can be mended.
 func Write(ctx context.Context, shell guest.Shell, path Path, content []byte) (Written, error) {
 	done, err := Commit(ctx, shell, []Change{{File: File{Path: path}, New: content, Overwrite: true}})
-	if _, broken := errors.AsType[*guest.BrokenError](err); !broken && failure.APIStatus(err) != http.StatusForbidden {
+	noExec := failure.APIStatus(err) == http.StatusForbidden
+	if _, broken := errors.AsType[*guest.BrokenError](err); !broken && !noExec {
 		return Written{Committed: done}, err
 	}
 	commitOutcome := failure.OutcomeOf(err)
 	if err = failure.FromAPI(shell.API.WriteFile(ctx, shell.BoxID, string(path), content)); err == nil {
-		return Written{Committed: Committed{Changed: []Path{path}}, Direct: true}, nil
+		return Written{Committed: Committed{Changed: []Path{path}}, Direct: true, NoExec: noExec}, nil
 	}
 	problem := errnoProblem(err)
 	if problem != "" {

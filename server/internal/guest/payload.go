@@ -4,7 +4,9 @@ import (
 	"context"
 	_ "embed"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -39,6 +41,9 @@ type Payload struct {
 	Data      []byte
 	ByFileAPI bool // even if they fit, which keeps them out of the vendor's command history
 	Secret    bool // by the file API or not at all: the program then refuses with NoPayload
+	// Leased is for a program that calls require_lease. Its request is good for a few seconds, and a failure of unknown
+	// outcome is not reported before they are over. So a request that the network delivers later changes nothing.
+	Leased bool
 }
 
 // payloadArgs tell receive.sh where the bytes are: inline if there are no parts.
@@ -48,6 +53,7 @@ type payloadArgs struct {
 	Parts  int           `sh:"parts"`
 	Hash   string        `sh:"hash"`
 	Wait   time.Duration `sh:"wait"`
+	Lease  lease         `sh:"lease"`
 }
 
 // RunWith is Run with a payload.
@@ -60,11 +66,15 @@ func (p Program[Args, Answer]) AwaitWith(ctx context.Context, shell Shell, args 
 	return p.deliver(ctx, shell, args, payload, p.await)
 }
 
-func (p Program[Args, Answer]) deliver(
-	ctx context.Context, shell Shell, args Args, payload Payload, run func(context.Context, Shell, Args, *payloadArgs) (Reply[Answer], error),
-) (Reply[Answer], error) {
+type runFunc[Args, Answer any] func(context.Context, Shell, Args, *payloadArgs) (Reply[Answer], error)
+
+func (p Program[Args, Answer]) deliver(ctx context.Context, shell Shell, args Args, payload Payload, run runFunc[Args, Answer]) (Reply[Answer], error) {
+	wait := arrivalWait + arrivalWaitPerMiB*time.Duration(len(payload.Data)>>10)>>10
+	if payload.Leased {
+		run = p.leased(run, wait+leaseSlack)
+	}
 	inline := &payloadArgs{Inline: payload.Data}
-	if len(payload.Data) == 0 || (!payload.ByFileAPI && !payload.Secret && FitsInCommand(payload.Data) && len(p.command(NewToken(), args, inline)) <= maxCommandBytes) {
+	if len(payload.Data) == 0 || (!payload.ByFileAPI && !payload.Secret && FitsInCommand(payload.Data) && len(p.command(NewToken(), args, inline)) <= maxCommandBytes-leaseBytes) {
 		return run(ctx, shell, args, inline)
 	}
 
@@ -74,7 +84,7 @@ func (p Program[Args, Answer]) deliver(
 	uploaded := parallel.Go(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, shell.upload(ctx, sent.Token, payload.Data)
 	})
-	sent.Hash, sent.Wait = Hash(payload.Data), ClampWait(ctx, arrivalWait+arrivalWaitPerMiB*time.Duration(len(payload.Data)>>10)>>10)
+	sent.Hash, sent.Wait = Hash(payload.Data), ClampWait(ctx, wait)
 
 	// Once an attempt is unaccounted for, no later failure proves that nothing was done.
 	var resent, unknown bool
@@ -87,6 +97,9 @@ func (p Program[Args, Answer]) deliver(
 	reply, err := attempt()
 	if Refused(err, NoPayload) && (<-uploaded).Err == nil {
 		reply, err = attempt() // a slow upload can outlast the wait
+	}
+	if _, broken := errors.AsType[*BrokenError](err); (broken || failure.APIStatus(err) == http.StatusForbidden) && (<-uploaded).Err == nil {
+		shell.blank(ctx, sent.Token, sent.Parts)
 	}
 	if !Refused(err, NoPayload) || payload.Secret {
 		return reply, err
@@ -101,11 +114,20 @@ func (p Program[Args, Answer]) deliver(
 func (s Shell) upload(ctx context.Context, token string, data []byte) error {
 	var writes []func(context.Context) error
 	for part := range slices.Chunk(data, partBytes) {
-		path := fmt.Sprintf("%s/%s-%d", inbox, token, len(writes))
+		path := partPath(token, len(writes))
 		writes = append(writes, func(ctx context.Context) error { return s.API.WriteFile(ctx, s.BoxID, path, part) })
 	}
 	return parallel.All(ctx, writes...)
 }
+
+// blank empties the parts of a payload that no program will remove. What it misses goes when the box stops.
+func (s Shell) blank(ctx context.Context, token string, parts int) {
+	for part := range parts {
+		_ = s.API.WriteFile(ctx, s.BoxID, partPath(token, part), nil)
+	}
+}
+
+func partPath(token string, part int) string { return fmt.Sprintf("%s/%s-%d", inbox, token, part) }
 
 func (s Shell) uploadInPieces(ctx context.Context, token string, data []byte) (pieces int, err error) {
 	type pieceArgs struct {
@@ -116,7 +138,7 @@ func (s Shell) uploadInPieces(ctx context.Context, token string, data []byte) (p
 	for piece := range slices.Chunk(data, pieceBytes) {
 		args := pieceArgs{Name: fmt.Sprintf("%s-%d", token, len(writes)), Base64: base64.StdEncoding.EncodeToString(piece)}
 		writes = append(writes, func(ctx context.Context) error {
-			_, err := Program[pieceArgs, struct{}]{Parts: []string{pieceScript}}.Run(ctx, s, args)
+			_, err := Program[pieceArgs, struct{}]{Parts: []string{receiveScript, pieceScript}}.Run(ctx, s, args)
 			return err
 		})
 	}

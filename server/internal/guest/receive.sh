@@ -2,15 +2,31 @@
 # Follows lib.sh in a program that is sent with a payload.
 source lib.sh
 
-declare payload_inline payload_token payload_parts payload_hash payload_wait
+declare payload_inline payload_token payload_parts payload_hash payload_wait payload_lease_from payload_lease_until payload_lease_sent
 
 # Where the file API's /tmp is not the shell's, the shell knows it as TMPDIR.
 inboxes=(/tmp/.chatgpt-box-mcp ${TMPDIR:+"$TMPDIR/.chatgpt-box-mcp"})
 
+# For what must stay out of the home directory, where the user searches and cleans.
+scratch=/tmp/.chatgpt-box-mcp-$UID
+[[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || scratch=$TMPDIR/.chatgpt-box-mcp-$UID
+
+make_scratch() {
+  [[ -d $scratch ]] || mkdir -pm 700 -- "$scratch"
+}
+
+# require_lease [MILLISECONDS]: refuses a request that was held up on its way, or was sent before that time. It gives
+# this box's clock, by which a sender who is still there can renew the lease.
+require_lease() {
+  local now=$((${EPOCHREALTIME/./} / 1000))
+  ((payload_lease_from <= now && now <= payload_lease_until && ${1:-0} <= payload_lease_sent)) ||
+    refuse late "detail=$(printf %d "$now" | base64)"
+}
+
 # Sets parts to the payload's files, and succeeds if all are there.
 find_parts() {
   local folder number
-  for folder in "${inboxes[@]}" "$uploads"; do
+  for folder in "${inboxes[@]}" "$scratch"; do
     parts=()
     for ((number = 0; number < payload_parts; number++)); do
       [[ -s $folder/$payload_token-$number ]] || continue 2
@@ -44,9 +60,10 @@ receive() {
   done
 }
 
-# Removes the payload, and whatever was left an hour ago: payloads that came late, and the journals of commits.
-# The answer does not wait for it.
+# discard_payload [-o TEST]: removes the payload, what else that test of find's picks, and whatever was left an hour
+# ago: payloads that came late, and the journals of commits. The answer does not wait for it.
+# shellcheck disable=SC2120 # most callers have no test
 discard_payload() {
-  find "${inboxes[@]}" "$uploads" -mindepth 1 -maxdepth 1 \( -name "${payload_token:-none}-*" -o -mmin +60 \) \
+  find "${inboxes[@]}" "$scratch" "$uploads" -mindepth 1 -maxdepth 1 \( -name "${payload_token:-none}-*" -o -mmin +60 "$@" \) \
     -exec rm -rf -- {} + </dev/null &>/dev/null 9<&- &
 }

@@ -53,7 +53,7 @@ func (d *Deps) diagnose(box string, err error) (cause, next string) {
 	case guest.Refused(err, guest.Busy):
 		return "another call held a lock in the box for too long", failure.TryAgain
 	}
-	return "", ""
+	return adviseOnChange(err)
 }
 
 func adviseOnPath(problem files.Problem) string {

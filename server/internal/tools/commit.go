@@ -2,31 +2,65 @@ package tools
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
 )
 
 // noteCommit and aboutCommit word the outcome of files.Commit, for every tool that changes files.
-func noteCommit(r toolkit.Result, done files.Committed) {
+func noteCommit(r toolkit.Result, done files.Committed) (changeID string) {
 	if len(done.ChangedAgain) > 0 {
 		r.AddNote("The change was made, but something else has changed these since: %s. Read them before you go on.", namePaths(done.ChangedAgain))
 	}
+	if why, notKept := map[files.NotKept]string{
+		files.TooLargeToKeep: fmt.Sprintf("it is too large to keep (over %d MiB, with what it replaced)", files.MaxKeptChangeBytes>>20),
+		files.Unreadable:     "what it replaced could not be read",
+		files.NoRoom:         "no copy could be written under ~/.chatgpt-box-mcp/changes; the disk may be full",
+	}[done.NotKept]; notKept {
+		r.AddNote("This change has no change_id and cannot be undone: %s.", why)
+	}
+	return done.ID
 }
 
 func aboutCommit(err error, done files.Committed, changes []files.Change) error {
 	if failure.OutcomeOf(err) == failure.PartlyDone {
-		return failure.From(err).WithEffect("The commit was interrupted there, after %d of %d files were changed: %s. The rest were not touched.",
-			len(done.Changed), len(changes), cmp.Or(namePaths(done.Changed), "none"))
+		var undo string
+		if done.ID != "" {
+			undo = fmt.Sprintf(" box_undo with change_id %s takes it back.", done.ID)
+		}
+		return failure.From(err).WithEffect("The commit was interrupted there, after %d of %d files were changed: %s. The rest were not touched.%s",
+			len(done.Changed), len(changes), cmp.Or(namePaths(done.Changed), "none"), undo)
 	}
 	paths := make([]files.Path, len(changes))
 	for i, change := range changes {
 		paths[i] = change.Path
 	}
-	return failure.IfUnknown(err, "Any of these may have been changed: %s. Read them before you repeat the edit.", namePaths(paths))
+	return failure.IfUnknown(err, "Any of these may have been changed: %s. Read them before you repeat the call.", namePaths(paths))
+}
+
+// adviseOnChange is for the errors of commits and of the history.
+func adviseOnChange(err error) (cause, next string) {
+	const otherwise = "If the files are in git, restore them from there."
+	switch {
+	case guest.Refused(err, guest.Late):
+		return "each request took too long to reach the box", failure.TryAgain
+	case errors.Is(err, files.ErrBadChangeID):
+		return "", "Take it from the result of a write or edit, or call box_project for the recent ones."
+	case errors.Is(err, files.ErrNoSuchChange):
+		return fmt.Sprintf("%v. It keeps %d changes for %d days, unless a command such as git clean -x removes ~/.chatgpt-box-mcp", err, files.MaxKeptChanges, files.MaxKeptDays),
+			"Call box_project for those that it has. " + otherwise
+	case errors.Is(err, files.ErrChangeDamaged):
+		return fmt.Sprintf("%v, most likely by a command that rewrote files under ~/.chatgpt-box-mcp", err), otherwise
+	case errors.Is(err, files.ErrNewerFormat):
+		return "", "Ask the user to upgrade the server."
+	}
+	return "", ""
 }
 
 func namePaths(paths []files.Path) string {
@@ -34,5 +68,5 @@ func namePaths(paths []files.Path) string {
 	for i, path := range paths {
 		names[i] = string(path)
 	}
-	return output.Clip(strings.Join(names, ", "), 500)
+	return output.Clip(strings.Join(names, ", "), 400)
 }

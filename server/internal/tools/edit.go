@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
@@ -24,17 +22,14 @@ func (t *editTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_edit_files", Title: "Edit files", Access: toolkit.Destructive, Invoking: "Editing files…", Invoked: "Edited files",
-			Description: "Replace exact text in one or more files, in order, and return the diff. If any edit fails, no file is changed. " +
+			Description: "Change files by a patch or by edits, and return the diff. If any part fails, no file is changed. Edits replace exact text, in order: " +
 				"old_text must match once, indentation included, unless replace_all is true. An empty old_text creates a new file.",
 		}, t.editFiles),
+		t.undoTool(),
 	}
 }
 
-const (
-	maxDiffChars     = 20_000
-	maxDiffLineChars = 400
-	maxNearestChars  = 400
-)
+const maxNearestChars = 400
 
 type editArgs struct {
 	Path       string `json:"path" arg:"required" min:"1" max:"4096"`
@@ -45,40 +40,42 @@ type editArgs struct {
 
 type editFilesArgs struct {
 	boxArg
-	Edits []editArgs `json:"edits" arg:"required" min:"1" max:"50"`
+	Patch string     `json:"patch" arg:"unpublished" max:"5000000" doc:"In apply_patch's format (*** Begin Patch), or a unified or git diff. It can add, update, delete and move files"`
+	Edits []editArgs `json:"edits" min:"1" max:"50"`
+	Cwd   string     `json:"cwd" arg:"unpublished" max:"4096" doc:"The folder that the paths start from; home by default"`
 }
 
-type editedFile struct {
-	Path         string `json:"path"`
-	Replacements int    `json:"replacements"`
-	Created      bool   `json:"created,omitempty"`
-	Size         int    `json:"size"`
+func (a editFilesArgs) Check() error {
+	if (a.Patch == "") == (len(a.Edits) == 0) {
+		return errors.New("give either patch, or edits with 1 to 50 items")
+	}
+	return nil
 }
 
-type editFilesResult struct {
-	Files []editedFile `json:"files"`
-	Diff  string       `json:"diff"`
-	toolkit.WithNote
+// plan is the paths that a call names, and the steps to take once they are loaded.
+type plan struct {
+	paths []files.Path
+	steps []func(context.Context, *files.Workspace, toolkit.Result) error
 }
 
-func (r *editFilesResult) Summary() string { return "changed " + plural(len(r.Files), "file", "files") }
-func (r *editFilesResult) Details() string { return r.Diff }
-
-// draft is a file with the edits so far made in memory.
-type draft struct {
-	*files.File
-	*edit.Draft
-	present      bool
-	replacements int
+// add returns the path's index in the workspace.
+func (p *plan) add(path files.Path) int {
+	p.paths = append(p.paths, path)
+	return len(p.paths) - 1
 }
 
-func (t *editTools) editFiles(ctx context.Context, args editFilesArgs) (*editFilesResult, error) {
-	paths := make([]files.Path, len(args.Edits))
-	for i, e := range args.Edits {
-		var err error
-		if paths[i], err = t.parseFilePath(e.Path); err != nil {
-			return nil, fmt.Errorf("edits[%d]: %w", i, err)
-		}
+func (t *editTools) editFiles(ctx context.Context, args editFilesArgs) (*changeResult, error) {
+	dir, err := t.parsePath(args.Cwd)
+	if err != nil {
+		return nil, fmt.Errorf("cwd: %w", err)
+	}
+	makePlan := t.planEdits
+	if args.Patch != "" {
+		makePlan = t.planPatch
+	}
+	plan, err := makePlan(dir, args)
+	if err != nil {
+		return nil, failure.Mark(failure.NotDone, err)
 	}
 	// The commit would catch parallel edits as conflicts; taking turns lets them all land.
 	release, err := t.locks.Acquire(ctx, args.BoxID)
@@ -88,117 +85,106 @@ func (t *editTools) editFiles(ctx context.Context, args editFilesArgs) (*editFil
 	defer release()
 
 	shell := t.Fleet.Shell(args.BoxID)
-	loaded, err := files.Load(ctx, shell, paths)
+	loaded, err := files.Load(ctx, shell, dir, plan.paths)
 	if err != nil {
 		return nil, err
 	}
-	drafts, err := t.draftEdits(loaded, args.Edits)
-	if err != nil {
-		return nil, failure.Mark(failure.NotDone, err)
-	}
-	r := &editFilesResult{Files: []editedFile{}}
-	var changes []files.Change
-	var diff strings.Builder
-	for _, d := range drafts {
-		if d.Exists && d.Text() == string(d.Content) {
-			r.AddNote("%s is unchanged: the new text equals the old.", d.Path.Quoted())
-			continue
-		}
-		if err := d.writeDiff(&diff); err != nil {
+	r, workspace := &changeResult{Files: []changedFile{}}, files.NewWorkspace(loaded)
+	for _, step := range plan.steps {
+		if err := ctx.Err(); err != nil {
 			return nil, failure.Mark(failure.NotDone, err)
 		}
-		changes = append(changes, files.Change{File: *d.File, New: []byte(d.Text())})
-		r.Files = append(r.Files, editedFile{Path: string(d.Path), Replacements: d.replacements, Created: !d.Exists, Size: len(d.Text())})
+		if err := step(ctx, workspace, r); err != nil {
+			return nil, failure.Mark(failure.NotDone, err)
+		}
 	}
+	if path, found := workspace.FileAndFolder(); found {
+		return nil, failure.Refuse("%s would have to be both a file and a directory", path.Quoted()).WithNext("Correct one of the paths.")
+	}
+	changes := t.describeDrafts(workspace.Drafts(), r)
 	if len(changes) == 0 {
+		r.AddNote("The files are unchanged: the new text equals the old.")
 		return r, nil
 	}
-	t.showDiff(diff.String(), r)
 	done, err := files.Commit(ctx, shell, changes)
 	if err != nil {
 		return nil, aboutCommit(err, done, changes)
 	}
-	noteCommit(r, done)
+	r.ChangeID = noteCommit(r, done)
 	return r, nil
 }
 
-// draftEdits makes edits[i] in loaded[i], and returns each file once.
-func (t *editTools) draftEdits(loaded []*files.File, edits []editArgs) ([]*draft, error) {
-	var drafts []*draft
-	for i, e := range edits {
-		at := slices.IndexFunc(drafts, func(d *draft) bool { return d.File == loaded[i] })
-		if at < 0 {
-			at, drafts = len(drafts), append(drafts, &draft{File: loaded[i], Draft: edit.NewDraft(string(loaded[i].Content)), present: loaded[i].Exists})
+func (t *editTools) planEdits(dir files.Path, args editFilesArgs) (p plan, err error) {
+	for i, e := range args.Edits {
+		path, err := t.Paths.ParseFile(dir, e.Path)
+		if err != nil {
+			return p, fmt.Errorf("edits[%d]: %w", i, err)
 		}
-		if err := t.applyEdit(drafts[at], e); err != nil {
-			return nil, fmt.Errorf("edits[%d] in %s: %w", i, loaded[i].Path.Quoted(), err)
-		}
+		index := p.add(path)
+		p.steps = append(p.steps, func(_ context.Context, w *files.Workspace, r toolkit.Result) error {
+			if err := t.applyEdit(w.Open(index), e, r); err != nil {
+				return fmt.Errorf("edits[%d] in %s: %w", i, path.Quoted(), err)
+			}
+			return nil
+		})
 	}
-	for _, file := range drafts {
-		if slices.ContainsFunc(drafts, func(d *draft) bool { return strings.HasPrefix(string(d.Path), string(file.Path)+"/") }) {
-			return nil, fmt.Errorf("%s would have to be both a file and a directory. Correct one of the paths", file.Path.Quoted())
-		}
-	}
-	return drafts, nil
+	return p, nil
 }
 
-func (t *editTools) applyEdit(d *draft, e editArgs) error {
+func (t *editTools) applyEdit(d *files.Draft, e editArgs, r toolkit.Result) error {
+	if err := d.RequireContent(); err != nil {
+		return err
+	}
 	switch {
-	case e.OldText == "" && d.Text() != "":
+	case e.OldText == "" && !d.Fill(e.NewText):
 		return errors.New("an empty old_text creates a file, and this one exists. Give the text to replace, or use box_write_file")
 	case e.OldText == "":
-		d.Fill(e.NewText)
-		d.present = true
+		d.Present = true
 		return nil
-	case !d.present:
+	case !d.Present:
 		return errors.New("the file does not exist. Check the path with box_list_files, or create it with an empty old_text")
-	case strings.ContainsRune(d.Text(), 0):
-		return errors.New("the file is binary or UTF-16. Change it with box_execute_command")
+	}
+	if err := requireText(d, r); err != nil {
+		return err
 	}
 	replacements, err := d.Apply(edit.Edit{Old: e.OldText, New: e.NewText, All: e.ReplaceAll})
-	if errors.Is(err, edit.ErrNoMatch) {
-		line, nearest := edit.Nearest(t.Redactor.String(d.Text()), e.OldText)
-		if line == 0 {
-			return fmt.Errorf("%w, nor anything like it. Read the file again with box_read_file", err)
-		}
-		return fmt.Errorf("%w. Copy it exactly from the nearest text, at line %d:\n%s\n", err, line, output.Clip(nearest, maxNearestChars)) //nolint:revive,staticcheck // the quoted text ends its own line
-	}
-	if errors.Is(err, edit.ErrTooLarge) {
+	d.Replacements += replacements
+	switch {
+	case errors.Is(err, edit.ErrNoMatch):
+		return t.withNearest(err, d, e.OldText)
+	case errors.Is(err, edit.ErrTooLarge):
 		return fmt.Errorf("%w. Use box_execute_command for a file that large", err)
+	case errors.Is(err, edit.ErrMixes), errors.Is(err, edit.ErrSplits):
+		return aboutEncoding(err)
+	case err == nil && e.OldText == e.NewText:
+		r.AddNote("An edit left %s unchanged: its new text equals the old.", d.Old.Path.Quoted())
 	}
-	d.replacements += replacements
 	return err
 }
 
-func (d *draft) writeDiff(out *strings.Builder) error {
-	from := "a/" + string(d.Path)
-	if !d.Exists {
-		from = "/dev/null"
+// requireText refuses a binary file, and notes any other that is not UTF-8.
+func requireText(d *files.Draft, r toolkit.Result) error {
+	switch d.Encoding {
+	case edit.Binary:
+		return errors.New("the file is binary, or UTF-16 that is broken or has no byte order mark. Change it with box_execute_command")
+	case edit.UTF16:
+		r.AddNote("%s is UTF-16, and stays so.", d.Old.Path.Quoted())
+	case edit.Unknown:
+		r.AddNote("%s is not UTF-8. Its other bytes are kept as they were, and the diff shows them replaced.", d.Old.Path.Quoted())
+	case edit.UTF8:
 	}
-	unified, err := d.Diff(from, "b/"+string(d.Path))
-	if err != nil {
-		return fmt.Errorf("making the diff of %s: %w", d.Path.Quoted(), err)
-	}
-	out.WriteString(unified)
 	return nil
 }
 
-func (t *editTools) showDiff(unified string, r *editFilesResult) {
-	masked := t.Redactor.String(unified)
-	if masked != unified {
-		r.AddNote(toolkit.RedactedNote)
+func aboutEncoding(err error) error {
+	return failure.From(err).WithNext("Use edits that change only ASCII text, or convert the file with iconv in box_execute_command.")
+}
+
+// withNearest adds the lines of the file that are most like those that were not found.
+func (t *editTools) withNearest(err error, d *files.Draft, wanted string) error {
+	line, nearest := edit.Nearest(t.Redactor.String(d.Text), wanted)
+	if line == 0 {
+		return fmt.Errorf("%w, nor anything like it. Read the file again with box_read_file", err)
 	}
-	var diff strings.Builder
-	for line := range strings.Lines(strings.ToValidUTF8(masked, "\uFFFD")) {
-		line = strings.TrimSuffix(line, "\n")
-		shown := output.Clip(line, maxDiffLineChars)
-		if shown != line {
-			r.AddNote("Long lines are clipped in the diff.")
-		}
-		diff.WriteString(shown + "\n")
-	}
-	r.Diff = diff.String()[:output.Prefix(diff.String(), maxDiffChars)]
-	if missing := diff.Len() - len(r.Diff); missing > 0 {
-		r.AddNote("All edits were made, but the last %d bytes of the diff are left out. Read the files to see the rest.", missing)
-	}
+	return fmt.Errorf("%w. Copy it exactly from the nearest text, at line %d:\n%s\n", err, line, output.Clip(nearest, maxNearestChars)) //nolint:revive,staticcheck // the quoted text ends its own line
 }

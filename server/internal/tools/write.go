@@ -30,13 +30,19 @@ type writeFileArgs struct {
 }
 
 type writeFileResult struct {
-	Path string `json:"path"`
-	Size int    `json:"size"`
+	Path     string `json:"path"`
+	Size     int    `json:"size"`
+	Replaced *bool  `json:"replaced,omitempty"` // not known after a direct write
+	ChangeID string `json:"change_id,omitempty"`
 	toolkit.WithNote
 }
 
 func (r *writeFileResult) Summary() string {
-	return fmt.Sprintf("wrote %d bytes to %s", r.Size, r.Path)
+	summary := fmt.Sprintf("wrote %d bytes to %s", r.Size, r.Path)
+	if r.Replaced != nil && *r.Replaced {
+		summary += ", in place of what it held"
+	}
+	return summary + asChange(r.ChangeID)
 }
 
 func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFileResult, error) {
@@ -59,9 +65,15 @@ func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFi
 	}
 	r := &writeFileResult{Path: string(path), Size: len(content)}
 	if written.Direct {
-		r.AddNote("The API accepted the write, but it could not be checked from the box's shell.")
+		cause := "a login profile ends the box's shell"
+		if written.NoExec {
+			cause = "the API key may not run commands (it lacks the exec scope)"
+		}
+		r.AddNote("The file was written directly, because %s. So the write could not be checked, was not atomic, cannot be undone, "+
+			"and could be repeated by a request that the network delivers late.", cause)
+		return r, nil
 	}
-	noteCommit(r, written.Committed)
+	r.Replaced, r.ChangeID = &written.Replaced, noteCommit(r, written.Committed)
 	return r, nil
 }
 

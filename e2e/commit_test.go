@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"net/http"
+	"regexp"
+	"testing"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
+)
+
+// commitsDir has the journals and the lock of commits.
+const commitsDir = `"${TMPDIR:-/tmp}"/.chatgpt-box-mcp-$UID`
+
+var changeIDPattern = regexp.MustCompile(`chg_\w+`)
+
+func TestLateRequestOfAWriteChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	for _, route := range []string{"writeFile", "command"} {
+		s.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: route})
+		s.write("f", "v = 1")
+		s.ok("box_edit_files", edits(replace("f", "1", "2")))
+		s.sh("rm -r .chatgpt-box-mcp/{changes,uploads}")
+		equal(t, "late requests", s.fake.DeliverLateRequests(), 1)
+		equal(t, "after a late "+route, s.read("f"), "v = 2")
+	}
+}
+
+func TestLateCommitOfAFailedCallChangesNothing(t *testing.T) {
+	t.Parallel()
+	for tool, c := range map[string]struct {
+		given args
+		loads int
+	}{"box_write_file": {args{"path": "f", "content": "late"}, 0}, "box_edit_files": {edits(replace("f", "a", "late")), 1}} {
+		t.Run(tool, func(t *testing.T) {
+			t.Parallel()
+			s := startBox(t, setup{})
+			put(s, "f", "a")
+			s.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: "command", Skip: c.loads, Count: 4})
+			s.fails(tool, c.given, "may have been")
+			equal(t, "late requests", s.fake.DeliverLateRequests(), 4)
+			equal(t, "the file", s.read("f"), "a")
+		})
+	}
+}
+
+func TestLateCommitOfAnAbandonedWriteGivesWay(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	hurried := connectStdio(t, spawnServer(t, s.baseURL(), "BOX_API_KEY="+apiKey, "BOX_MCP_CALL_BUDGET=1s")).on(s.boxID)
+	s.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: "command", Count: -1})
+	hurried.fails("box_write_file", args{"path": "f", "content": "late"}, "may have been")
+	s.fake.ClearFaults()
+	put(s, "f", "newer")
+	if s.fake.DeliverLateRequests() == 0 {
+		t.Fatal("no request was late")
+	}
+	equal(t, "the file", s.read("f"), "newer")
+}
+
+func TestCommitInABoxWhoseClockIsWrong(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	for _, clock := range []string{"1000000000.000000", "4000000000.000000"} {
+		put(s, ".bash_profile", `[[ $BASH_EXECUTION_STRING != *put_in_place* ]] ||
+			exec() { BOX_MCP_CODE='unset EPOCHREALTIME; EPOCHREALTIME=`+clock+`; '$BOX_MCP_CODE; builtin exec "$@"; }`)
+		commands := s.requests("command")
+		s.write("f", clock)
+		if s.requests("command") < commands+2 {
+			t.Error("the first lease was not refused")
+		}
+		equal(t, "the file", s.read("f"), clock)
+	}
+}
+
+func TestKilledCommitAmongTheUsersCommands(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.write(".bash_profile", interruptCommit)
+	grow := edits(replace("f", "a", "aa"), replace("g", "a", "aa"), replace("h", "a", "aa"))
+	interrupt := func(action string) {
+		s.sh("echo a | tee f g >h")
+		put(s, "interrupt", action)
+	}
+
+	for _, removed := range []string{"~/.chatgpt-box-mcp/uploads/*", "~/.chatgpt-box-mcp/{uploads,changes}"} {
+		interrupt("rm -r " + removed + "; kill -KILL $$")
+		s.ok("box_edit_files", grow)
+		equal(t, "after the removal of "+removed, s.sh("cat f g h"), "aa\naa\naa\n")
+	}
+	interrupt("rm " + commitsDir + "/chg_*; kill -KILL $$")
+	lacks(t, s.fails("box_edit_files", grow, "may have been changed"), "Nothing was changed")
+
+	interrupt("return 1")
+	text := s.fails("box_edit_files", grow, "1 of 3 files", "box_undo")
+	s.ok("box_undo", args{"change_id": changeIDPattern.FindString(text)})
+	equal(t, "a part that was undone", s.sh("cat f g h"), "a\na\na\n")
+
+	// No resend gets through to finish the commit.
+	interrupt("kill -KILL $$")
+	s.inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "command", Skip: 2, Status: http.StatusBadRequest, Code: "invalid_json"})
+	s.fails("box_edit_files", grow, "may have been changed")
+	s.until("! grep -rq aa .chatgpt-box-mcp/uploads")
+}
+
+func TestWriteWithoutTheExecScope(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "command", Status: http.StatusForbidden, Code: "api_key_action_forbidden"})
+	r := s.ok("box_write_file", args{"path": "f", "content": "direct"})
+	contains(t, r.Note, "exec scope", "could not be checked", "not atomic", "cannot be undone", "delivers late")
+	lacks(t, r.structured, "change_id", "replaced")
+	equal(t, "the file, and no other copy", s.sh(`cat f "${TMPDIR:-/tmp}"/.chatgpt-box-mcp/*`), "direct")
+}

@@ -1,0 +1,115 @@
+package tools
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
+)
+
+const (
+	maxDiffChars     = 20_000
+	maxDiffLineChars = 400
+)
+
+type changedFile struct {
+	Path         string `json:"path"`
+	Replacements int    `json:"replacements"`
+	Created      bool   `json:"created,omitempty"`
+	Deleted      bool   `json:"deleted,omitempty"`
+	MovedFrom    string `json:"moved_from,omitempty"`
+	Size         int    `json:"size"`
+}
+
+// changeResult is the result of an edit, a patch or an undo.
+type changeResult struct {
+	Files    []changedFile `json:"files"`
+	Diff     string        `json:"diff"`
+	ChangeID string        `json:"change_id,omitempty"`
+	toolkit.WithNote
+}
+
+func (r *changeResult) Summary() string {
+	return "changed " + plural(len(r.Files), "file", "files") + asChange(r.ChangeID)
+}
+
+func (r *changeResult) Details() string { return r.Diff }
+
+func asChange(id string) string {
+	if id == "" {
+		return ""
+	}
+	return ", change_id " + id
+}
+
+// describeDrafts puts the files and their diff in the result, and returns the changes to commit.
+func (d *Deps) describeDrafts(drafts []*files.Draft, r *changeResult) (changes []files.Change) {
+	moved := map[*files.Draft]bool{}
+	for _, draft := range drafts {
+		if from := draft.MovedFrom; from != nil && !from.Present && from.Old.Exists {
+			moved[from] = true
+		}
+	}
+	var diff strings.Builder
+	for _, draft := range drafts {
+		change, differs := draft.Change()
+		if differs {
+			changes = append(changes, change)
+		}
+		var from *files.File
+		if moved[draft.MovedFrom] {
+			from = &draft.MovedFrom.Old
+		}
+		if (differs || from != nil) && !moved[draft] {
+			r.add(&diff, change, from).Replacements = draft.Replacements
+		}
+	}
+	d.showDiff(diff.String(), r)
+	return changes
+}
+
+// add lists a change, which may be a move from another file, and writes its diff.
+func (r *changeResult) add(diff *strings.Builder, change files.Change, from *files.File) *changedFile {
+	file := changedFile{Path: string(change.Path), Created: !change.Exists && from == nil, Deleted: change.Delete, Size: len(change.New)}
+	old := change.File
+	if from != nil {
+		old, file.MovedFrom = *from, string(from.Path)
+		fmt.Fprintf(diff, "diff --git a/%s b/%s\nrename from %[1]s\nrename to %[2]s\n", old.Path, change.Path)
+	} else if old.Exists && !old.Link && change.NewMode != nil && *change.NewMode != old.Mode {
+		fmt.Fprintf(diff, "diff --git a/%s b/%[1]s\nold mode 10%04o\nnew mode 10%04o\n", old.Path, old.Mode, *change.NewMode)
+	}
+	if old.Large {
+		r.AddNote("%s was too large to compare, and is not in the diff.", old.Path.Quoted())
+	} else {
+		before := edit.Side{Exists: old.Exists, Content: old.Content, Path: string(old.Path)}
+		diff.WriteString(edit.Diff(file.Path, before, edit.Side{Exists: !change.Delete, Content: change.New}).Text)
+	}
+	r.Files = append(r.Files, file)
+	return &r.Files[len(r.Files)-1]
+}
+
+func (d *Deps) showDiff(unified string, r *changeResult) {
+	var diff strings.Builder
+	left, room := len(unified), maxDiffChars
+	for line := range strings.Lines(unified) {
+		masked := d.Redactor.String(line)
+		if masked != line {
+			r.AddNote(toolkit.RedactedNote)
+		}
+		whole := strings.TrimSuffix(strings.ToValidUTF8(masked, "\uFFFD"), "\n")
+		shown := output.Clip(whole, maxDiffLineChars)
+		if room -= len([]rune(shown)) + 1; room < 0 {
+			r.AddNote("All changes were made, but the last %d bytes of the diff are left out. box_diff with the change_id shows them.", left)
+			break
+		}
+		if shown != whole {
+			r.AddNote("Long lines are clipped in the diff.")
+		}
+		diff.WriteString(shown + "\n")
+		left -= len(line)
+	}
+	r.Diff = diff.String()
+}
