@@ -68,7 +68,13 @@ func TestSpentHoursRefuseStartsWithALink(t *testing.T) {
 	c.do("GET /limits", "").want(200, "startLimits.perMinute=12", "maxActiveSandboxes=100", "machineTypes.3.available=false")
 	c.asLegacy().do("GET /limits", "").want(200, "startLimits.perMinute=10", "boxPlanKey=box_20", "wallet=absent")
 	c.do("POST /¶", `{"type":"xlarge"}`).want(403, "code=machine_class_plan_required")
-	c.create(`{"type":"large","ttlSeconds":null}`)
+	c.asLegacy().do("POST /¶", `{"type":"xlarge"}`).want(400, "code=machine_provider_required")
+	c.StopClock()
+	c.create(`{"type":"large","ttlSeconds":null}`).get("§.machineProvider=baremetal")
+	c.Advance(2 * day)
+	c.do("GET /limits", "").want(200, "creditUsedSeconds=345600", "liveUsageSeconds=345600", "last24hUsageSeconds=172800",
+		"subscriptionRemainingSeconds=1654400", "overagePrices.vmHourDollars=0.036")
+	c.asLegacy().do("GET /limits", "").want(200, "boxPlanTiers.0.maxActiveBoxes=100", "currentLimits.creationRequestsPerDay=150")
 	c.Advance(12 * day)
 	c.do("POST /¶", "").want(402, "code=billing_required", "error.details.billingUrl~https://")
 

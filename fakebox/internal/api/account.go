@@ -10,17 +10,34 @@ import (
 
 func getMe(*call) (any, error) {
 	type user struct {
-		ID                string `json:"id"`
-		Login             string `json:"login"`
-		Email             string `json:"email"`
-		DisplayName       string `json:"displayName"`
-		AccountStatus     string `json:"accountStatus"`
-		ZeroDataRetention bool   `json:"zeroDataRetention"`
+		ID                         string    `json:"id"`
+		Login                      string    `json:"login"`
+		Email                      string    `json:"email"`
+		DisplayName                string    `json:"displayName"`
+		ConnectionMethod           string    `json:"connectionMethod"`
+		ConnectionMethods          []string  `json:"connectionMethods"`
+		AccountPlan                string    `json:"accountPlan"`
+		AccountStatus              string    `json:"accountStatus"`
+		ServiceAccount             bool      `json:"serviceAccount"`
+		Suspended                  bool      `json:"suspended"`
+		SuspendedAt                wire.Time `json:"suspendedAt"`
+		SuspendedReason            wire.Text `json:"suspendedReason"`
+		Closed                     bool      `json:"closed"`
+		ClosedAt                   wire.Time `json:"closedAt"`
+		PurgeAt                    wire.Time `json:"purgeAt"`
+		PurgedAt                   wire.Time `json:"purgedAt"`
+		ClosureContactEmail        string    `json:"closureContactEmail"`
+		ZeroDataRetention          bool      `json:"zeroDataRetention"`
+		ZeroDataRetentionEnabledAt wire.Time `json:"zeroDataRetentionEnabledAt"`
 	}
 	return struct {
 		wire.Envelope
 		User user `json:"user"`
-	}{wire.OK("user.info"), user{cloud.UserID, cloud.UserLogin, "user@fakebox.invalid", "Fakebox User", "active", false}}, nil
+	}{wire.OK("user.info"), user{
+		ID: cloud.UserID, Login: cloud.UserLogin, Email: "user@fakebox.invalid", DisplayName: "Fakebox User",
+		ConnectionMethod: "github", ConnectionMethods: []string{"github"}, AccountPlan: "user", AccountStatus: "active",
+		ClosureContactEmail: "support@fakebox.invalid",
+	}}, nil
 }
 
 func getLimits(c *call) (any, error) {

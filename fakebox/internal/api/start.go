@@ -51,6 +51,7 @@ func (c *call) changes(body startBody) cloud.Changes {
 			changes.Size = size
 		}
 	}
+	c.require(c.isBoat() || body.Type != "xlarge", "machine_provider_required", "xlarge needs a machine provider, which this API does not offer.")
 	c.oneOf("type", body.Type, names...)
 	c.require(body.Environment == "" || body.Environment == "base", "unknown_environment", "The only environment is base.")
 	prefix := wire.Pick(c.dialect, "BOAT_", "BOX_")

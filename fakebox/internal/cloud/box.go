@@ -186,6 +186,7 @@ func (b *Box) record(d wire.Dialect) wire.Box {
 	}
 	if m := b.machine; m != nil && b.state != wire.Archived {
 		facts.URL = wire.Text("https://" + b.subdomain + "." + Domain)
+		facts.MachineProvider = "baremetal"
 		facts.IP, facts.SSHEndpoint = wire.Text(m.ip), wire.Text("user@"+m.ip)
 		// As in the service, this looks like a secret and opens nothing.
 		facts.DesktopURL = wire.Text("https://" + b.subdomain + "-desktop." + Domain + "/#token=" + m.decoyToken)

@@ -137,7 +137,8 @@ func (a *Account) admit(d wire.Dialect, n int) error {
 		if over <= 0 {
 			continue
 		}
-		details := wire.Details{Window: w.name, Limit: w.limit, BillingURL: billingURL, Limits: a.limits(d)}
+		details := wire.Details{Status: "blocked", Window: w.name, Limit: w.limit, BillingURL: billingURL, Limits: a.limits(d)}
+		details.Active = nil
 		refusal := wire.Errorf(http.StatusTooManyRequests, "rate_limited", "The limit of %d starts per %s is reached.", w.limit, w.name)
 		if d == wire.Boat {
 			next := a.Now().Add(w.length)
@@ -198,21 +199,22 @@ func (a *Account) Limits(d wire.Dialect) *wire.Limits {
 
 func (a *Account) limits(d wire.Dialect) *wire.Limits {
 	l := &wire.Limits{
-		Active: a.countActive(), MaxActive: a.plan.maxActive, BillingStatus: "active", AccessTier: "standard",
+		Active: new(a.countActive()), MaxActive: a.plan.maxActive, BillingStatus: "active", AccessTier: "standard",
 		ActiveStates: []wire.State{wire.Provisioned, wire.Cloning, wire.Ready, wire.Idle, "running"},
 		StartLimits:  wire.Pick(d, a.plan.starts, a.plan.legacyStarts), Starts: wire.Starts{Unlimited: a.plan.starts == nil},
 		PlanKey: wire.Text(a.plan.key), PlanDollars: a.plan.dollars, CreditSecondsPerDollar: secondsPerDollar,
+		Subscription: a.subscription(d), Offers: offers(d),
 	}
 	if a.plan.trial {
 		l.BillingStatus, l.AccessTier = "trialing", "trial"
 	}
 	if err := a.refuseUnpaid(); err != nil {
 		l.BlockedReason, l.StartBlockedReason = wire.Text(err.Code), wire.Text(err.Code)
-	} else if l.Active >= l.MaxActive {
+	} else if *l.Active >= l.MaxActive {
 		l.StartBlockedReason = "limit_reached"
 	}
 	l.CanStart = l.StartBlockedReason == "" // true with the starts used up, as in the service
-	boat := new(wire.BoatLimits)
+	boat := &wire.BoatLimits{OveragePrices: wire.OveragePrices{HourDollars: time.Hour.Seconds() / secondsPerDollar}}
 	if l.CanStart {
 		boat.NextStartDollars = new(0.0)
 	}

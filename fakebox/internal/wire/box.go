@@ -40,6 +40,7 @@ type BoxFacts struct {
 	VCPU                  int     `json:"vcpu"`
 	MemoryGB              int     `json:"memoryGB"`
 	BillingMultiplier     float64 `json:"billingMultiplier"`
+	MachineProvider       Text    `json:"machineProvider"`
 	URL                   Text    `json:"url"`
 	IP                    Text    `json:"ip"`
 	SSHEndpoint           Text    `json:"sshEndpoint"`

@@ -27,6 +27,7 @@ type Details struct {
 	RetryAfterSeconds int    `json:"retryAfterSeconds,omitempty"`
 	NextStartAt       Time   `json:"nextStartAt,omitzero"`
 	State             State  `json:"state,omitempty"`
+	Status            string `json:"status,omitempty"`
 	Window            string `json:"window,omitempty"`
 	Limit             int    `json:"limit,omitempty"`
 	Cause             string `json:"cause,omitempty"`

@@ -3,7 +3,7 @@ package wire
 // Limits says what the account may start.
 type Limits struct {
 	CanStart               bool         `json:"canStart"`
-	Active                 int          `json:"activeSandboxes"`
+	Active                 *int         `json:"activeSandboxes,omitempty"` // a refusal for too many starts lacks it
 	MaxActive              int          `json:"maxActiveSandboxes"`
 	BillingStatus          string       `json:"billingStatus"`
 	AccessTier             string       `json:"accessTier"`
@@ -18,6 +18,8 @@ type Limits struct {
 	CreditBalanceHours     *float64     `json:"creditBalanceHours"`
 	CreditSecondsPerDollar int          `json:"creditSecondsPerDollar"`
 	TeamID                 string       `json:"teamId,omitempty"`
+	Subscription
+	Offers
 	*BoatLimits
 }
 
@@ -27,6 +29,12 @@ type BoatLimits struct {
 	PlanIncluded     *PlanIncluded `json:"planIncluded"`
 	NextStartDollars *float64      `json:"nextStartDollars"`
 	MachineTypes     []MachineType `json:"machineTypes"`
+	OveragePrices    OveragePrices `json:"overagePrices"`
+}
+
+// OveragePrices are the prices beyond the plan.
+type OveragePrices struct {
+	HourDollars float64 `json:"vmHourDollars"`
 }
 
 // StartLimits is the ration of starts.

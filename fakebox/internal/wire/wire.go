@@ -39,7 +39,7 @@ func (d Dialect) Collection() string { return Pick(d, "/sandboxes", "/boxes") }
 var legacyKeys = keyRenamer(map[string]string{
 	"sandbox": "box", "sandboxes": "boxes", "sandboxId": "boxId", "sourceSandboxId": "sourceBoxId",
 	"activeSandboxes": "activeBoxes", "maxActiveSandboxes": "maxActiveBoxes",
-	"sandboxPlanKey": "boxPlanKey", "sandboxPlanDollars": "boxPlanDollars",
+	"sandboxPlanKey": "boxPlanKey", "sandboxPlanDollars": "boxPlanDollars", "sandboxPlanTiers": "boxPlanTiers",
 })
 
 // keyRenamer works on compact JSON, where only a key can match: inside a string its quotes would be escaped.
