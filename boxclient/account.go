@@ -3,6 +3,8 @@ package boxclient
 import (
 	"cmp"
 	"context"
+	"net/url"
+	"time"
 )
 
 // Limits is what an account may still start and spend. A field is nil if the API did not give it, or has no limit.
@@ -16,6 +18,8 @@ type Limits struct {
 	IncludedHours *float64
 	// NextStartDollars is the fee for a start beyond those included. Boat only.
 	NextStartDollars *float64
+	// HourDollars is the price of an hour of a default box.
+	HourDollars *float64
 }
 
 // StartsLeft counts the starts that remain in each rolling window. Create, fork and resume spend one each.
@@ -46,6 +50,9 @@ func (c *Client) Limits(ctx context.Context) (Limits, error) {
 		Wallet struct {
 			BalanceDollars *float64 `json:"balanceDollars"`
 		} `json:"wallet"`
+		OveragePrices struct {
+			VMHourDollars *float64 `json:"vmHourDollars"`
+		} `json:"overagePrices"`
 		PlanIncluded struct {
 			VMHoursRemaining *float64 `json:"vmHoursRemaining"`
 		} `json:"planIncluded"`
@@ -61,9 +68,36 @@ func (c *Client) Limits(ctx context.Context) (Limits, error) {
 		BalanceDollars:   a.Wallet.BalanceDollars,
 		IncludedHours:    a.PlanIncluded.VMHoursRemaining,
 		NextStartDollars: a.NextStartDollars,
+		HourDollars:      a.OveragePrices.VMHourDollars,
+	}
+	if limits.HourDollars == nil && a.CreditSecondsPerDollar > 0 {
+		limits.HourDollars = new(time.Hour.Seconds() / a.CreditSecondsPerDollar)
 	}
 	if c.config.Dialect == DialectBox && a.CreditBalanceSeconds != nil && a.CreditSecondsPerDollar > 0 {
 		limits.BalanceDollars = new(*a.CreditBalanceSeconds / a.CreditSecondsPerDollar)
 	}
 	return limits, nil
+}
+
+type wireCost struct {
+	Dollars *float64 `json:"dollars"`
+}
+
+type costAnswer struct {
+	envelope
+	wireCost
+}
+
+func (a *costAnswer) complete() bool { return a.OK && a.Dollars != nil }
+
+// Cost returns the list price, in dollars, of a box's machine time since a moment. Boat only. GET /sandboxes/{id}/usage.
+func (c *Client) Cost(ctx context.Context, id string, since time.Time) (float64, error) {
+	if c.config.Dialect == DialectBox {
+		return 0, ErrBoatOnly
+	}
+	var a costAnswer
+	if err := c.do(ctx, get(c.boxPath(id, "/usage"), url.Values{"since": {since.UTC().Format(time.RFC3339)}}), &a); err != nil {
+		return 0, err
+	}
+	return *a.Dollars, nil
 }

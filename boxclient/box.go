@@ -3,6 +3,7 @@ package boxclient
 import (
 	"cmp"
 	"encoding/json"
+	"net/url"
 	"time"
 )
 
@@ -38,8 +39,10 @@ type Box struct {
 	MemoryGB float64
 	Labels   map[string]string // Boat only
 	Error    string
+	Hostname string // of its own address, while it runs; a hosted port adds "-PORT" to the first label
 
 	CreatedAt     time.Time
+	UpdatedAt     time.Time
 	StopsAt       time.Time // zero if it is stopped or has no auto-stop
 	StoppedAt     time.Time // Boat only
 	DataExpiredAt time.Time // Boat only: when its disk was deleted
@@ -52,6 +55,53 @@ type Box struct {
 
 	NoEnv       bool // known to hold none of the account's secrets
 	StopFailing bool // Boat only: a stop was accepted, but its snapshot keeps failing
+
+	// Boat only. Each pointer is nil where the API does not tell.
+	Hydrated       *bool  // all of its snapshot is on its disk
+	RestorePhase   string // from Get only, while it is restoring
+	RestorePercent *int   // likewise
+	KeepsDisk      *bool  // false if snapshots are off, so that a stop erases the disk
+	Owned          *bool  // false for a teammate's box
+	Creator        string
+	Health         string // ok or degraded
+	HealthReason   string
+	CostDollars    *float64 // this calendar month's machine time; from ListWithCosts only
+	TTLNotice      string   // the API's words, if it shortened the TTL that this request asked for
+
+	PriceFactor float64 // its price over that of a default box
+}
+
+// The time for which Boat keeps the disk of a box that is down.
+const (
+	stoppedDiskKept = 14 * 24 * time.Hour
+	failedDiskKept  = 3 * 24 * time.Hour
+)
+
+// Restoring reports that the box's files are still being copied in. It can run commands meanwhile, but slowly.
+func (b Box) Restoring() bool {
+	return isFalse(b.Hydrated) && (b.State.Running() || b.State.Starting())
+}
+
+// LosesDisk reports that a stop is known to erase the box's disk.
+func (b Box) LosesDisk() bool { return isFalse(b.KeepsDisk) }
+
+// IsTeammates reports that the box is known to be another member's.
+func (b Box) IsTeammates() bool { return isFalse(b.Owned) }
+
+func isFalse(known *bool) bool { return known != nil && !*known }
+
+// DiskExpiresAt is when the disk of a box that is down will be deleted, or was. It is zero if that is not known.
+func (b Box) DiskExpiresAt() time.Time {
+	switch {
+	case !b.DataExpiredAt.IsZero():
+		return b.DataExpiredAt
+	case b.StoppedAt.IsZero() || b.LosesDisk():
+	case b.State == StateArchived:
+		return b.StoppedAt.Add(stoppedDiskKept)
+	case b.State == StateError:
+		return b.StoppedAt.Add(failedDiskKept)
+	}
+	return time.Time{}
 }
 
 // TTL is a time to live. Its zero value is left out of a request, which is not the same as [NoAutoStop].
@@ -96,6 +146,7 @@ type wireBox struct {
 	Labels              map[string]string `json:"labels"`
 	Error               string            `json:"error"`
 	CreatedAt           timestamp         `json:"createdAt"`
+	UpdatedAt           timestamp         `json:"updatedAt"`
 	ArchiveAfter        timestamp         `json:"archiveAfter"`
 	StoppedAt           timestamp         `json:"stoppedAt"`
 	DataExpiredAt       timestamp         `json:"dataExpiredAt"`
@@ -104,13 +155,27 @@ type wireBox struct {
 	SnapshotCompletedAt timestamp         `json:"snapshotCompletedAt"`
 	LastSnapshotStatus  string            `json:"lastSnapshotStatus"`
 	Environment         json.RawMessage   `json:"environment"` // null and absent differ
-	Stop                struct {
+	HoldsCreatorLogins  *bool             `json:"holdsCreatorLogins"`
+	URL                 string            `json:"url"`
+	BillingMultiplier   float64           `json:"billingMultiplier"`
+	Snapshots           *bool             `json:"snapshots"`
+	Access              string            `json:"access"`
+	CreatedBy           string            `json:"createdBy"`
+	Health              string            `json:"health"`
+	HealthReason        string            `json:"healthReason"`
+	Cost                wireCost          `json:"cost"`
+	Hydrated            *bool             `json:"hydrated"`
+	Hydration           struct {
+		Phase   string `json:"phase"`
+		Percent *int   `json:"percent"`
+	} `json:"hydration"`
+	Stop struct {
 		Status string `json:"status"`
 	} `json:"stop"`
 }
 
 func (w *wireBox) box(observedAt time.Time) Box {
-	return Box{
+	b := Box{
 		ID: w.ID, Name: w.Name, State: w.State, Size: w.Type, VCPU: w.VCPU, MemoryGB: w.MemoryGB,
 		Labels: w.Labels, Error: w.Error,
 		CreatedAt: w.CreatedAt.time(), StopsAt: w.ArchiveAfter.time(), StoppedAt: w.StoppedAt.time(),
@@ -119,15 +184,30 @@ func (w *wireBox) box(observedAt time.Time) Box {
 		LastSnapshotStatus: w.LastSnapshotStatus,
 		NoEnv:              string(w.Environment) == "null",
 		StopFailing:        w.Stop.Status == "failing",
+		UpdatedAt:          w.UpdatedAt.time(), PriceFactor: w.BillingMultiplier, CostDollars: w.Cost.Dollars,
+		Hydrated: w.Hydrated, RestorePhase: w.Hydration.Phase, RestorePercent: w.Hydration.Percent,
+		KeepsDisk: w.Snapshots, Creator: w.CreatedBy, Health: w.Health, HealthReason: w.HealthReason,
 	}
+	// A null environment can also be one that was deleted, whose secrets the box still holds.
+	if w.HoldsCreatorLogins != nil {
+		b.NoEnv = !*w.HoldsCreatorLogins
+	}
+	if w.Access != "" {
+		b.Owned = new(w.Access == "owner")
+	}
+	if address, err := url.Parse(w.URL); err == nil {
+		b.Hostname = address.Hostname()
+	}
+	return b
 }
 
 // boxAnswer holds one box. Stop, resume and fork may give only its id.
 type boxAnswer struct {
 	envelope
-	ID      string   `json:"id"`
-	Sandbox *wireBox `json:"sandbox"`
-	Box     *wireBox `json:"box"`
+	ID              string   `json:"id"`
+	Sandbox         *wireBox `json:"sandbox"`
+	Box             *wireBox `json:"box"`
+	GiftLimitNotice string   `json:"giftLimitNotice"`
 }
 
 func (a *boxAnswer) complete() bool { return a.OK && a.box().ID != "" }
@@ -137,5 +217,7 @@ func (a *boxAnswer) box() Box {
 	if record == nil || (a.ID != "" && a.ID != record.ID) {
 		record = &wireBox{ID: a.ID}
 	}
-	return record.box(a.date)
+	b := record.box(a.date)
+	b.TTLNotice = a.GiftLimitNotice
+	return b
 }

@@ -46,6 +46,9 @@ func (e *Error) Starting() bool {
 	if e.Status == http.StatusBadGateway && e.Code == "direct_failed" {
 		return e.retryable || slices.Contains(startingCodes, bareCode(e.Message))
 	}
+	if e.Code == "machine_not_running" || e.Code == "not_ready" {
+		return e.retryable // otherwise the box is stopped
+	}
 	return e.Status == http.StatusConflict && slices.Contains(startingCodes, e.Code)
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // Page selects part of a list. The zero value is the API's first page, newest first.
@@ -45,29 +46,46 @@ func (p pageInfo) next() string {
 // BoxList is one page of boxes.
 type BoxList struct {
 	Boxes      []Box
-	NextCursor string // empty on the last page
+	NextCursor string    // empty on the last page
+	ObservedAt time.Time // the API's clock
+	// DeletedDollars is this month's machine time of the boxes that were deleted, if ListWithCosts was told it.
+	DeletedDollars *float64
 }
 
 type listAnswer struct {
 	envelope
-	Sandboxes []wireBox `json:"sandboxes"`
-	Boxes     []wireBox `json:"boxes"`
-	PageInfo  pageInfo  `json:"pageInfo"`
+	Sandboxes   []wireBox `json:"sandboxes"`
+	Boxes       []wireBox `json:"boxes"`
+	PageInfo    pageInfo  `json:"pageInfo"`
+	DeletedCost wireCost  `json:"deletedCost"`
 }
 
 func (a *listAnswer) complete() bool { return a.OK && (a.Sandboxes != nil || a.Boxes != nil) }
 
 // List returns a page of boxes. States is a comma-separated filter, or empty for all. GET /sandboxes.
 func (c *Client) List(ctx context.Context, states string, page Page) (BoxList, error) {
+	return c.list(ctx, page.query("state", states))
+}
+
+// ListWithCosts is List with what each box has cost this calendar month, which only Boat tells.
+func (c *Client) ListWithCosts(ctx context.Context, states string, page Page) (BoxList, error) {
+	query := page.query("state", states)
+	if c.config.Dialect == DialectBoat {
+		query.Set("include", "cost,deletedCost")
+	}
+	return c.list(ctx, query)
+}
+
+func (c *Client) list(ctx context.Context, query url.Values) (BoxList, error) {
 	var a listAnswer
-	if err := c.do(ctx, get(c.boxesPath(), page.query("state", states)), &a); err != nil {
+	if err := c.do(ctx, get(c.boxesPath(), query), &a); err != nil {
 		return BoxList{}, err
 	}
 	records := a.Sandboxes
 	if records == nil {
 		records = a.Boxes
 	}
-	list := BoxList{NextCursor: a.PageInfo.next()}
+	list := BoxList{NextCursor: a.PageInfo.next(), ObservedAt: a.date, DeletedDollars: a.DeletedCost.Dollars}
 	for i := range records {
 		list.Boxes = append(list.Boxes, records[i].box(a.date))
 	}
@@ -120,8 +138,8 @@ func (c *Client) Fork(ctx context.Context, id string, fork ForkRequest) (Box, er
 	return c.doKeyedStart(ctx, c.boxPath(id, "/fork"), fork, fork.IdempotencyKey)
 }
 
-// Resume starts a stopped box. It reaches the API at most once, because each resume can spend a start.
-// The result may hold only the ID. POST /sandboxes/{id}/resume.
+// Resume starts a stopped box, or cancels a stop that is failing. It reaches the API at most once, because each resume
+// can spend a start. The result may hold only the ID. POST /sandboxes/{id}/resume.
 func (c *Client) Resume(ctx context.Context, id string, options StartOptions) (Box, error) {
 	return c.doBox(ctx, post(c.boxPath(id, "/resume"), options, resendIfUnsent))
 }

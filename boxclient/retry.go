@@ -28,6 +28,14 @@ const (
 	unfinishedStartWait = time.Second
 )
 
+type uncertainKey struct{}
+
+// OnUncertain returns a context under which note is called for each attempt at a write whose outcome is unknown, even
+// if a later attempt succeeds. Such a request may still be on its way.
+func OnUncertain(ctx context.Context, note func()) context.Context {
+	return context.WithValue(ctx, uncertainKey{}, note)
+}
+
 // do sends r until it succeeds, its policy forbids another attempt, or the next one would come after ctx's deadline.
 func (c *Client) do(ctx context.Context, r request, into answer) error {
 	if c.config.APIKey == "" {
@@ -50,6 +58,9 @@ func (c *Client) do(ctx context.Context, r request, into answer) error {
 		again := r.policy.allows(err)
 		if !err.Starting() {
 			failures++
+		}
+		if note, ok := ctx.Value(uncertainKey{}).(func()); ok && err.Uncertain && r.policy != resendRead {
+			note()
 		}
 		// A later refusal says nothing about an earlier attempt whose answer was lost.
 		uncertain = r.policy != resendRead && (uncertain || err.Uncertain)

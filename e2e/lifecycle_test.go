@@ -113,7 +113,7 @@ func TestRefusedStopSaysTheBoxStillRuns(t *testing.T) {
 			s.inject(fakebox.Fault{Kind: fakebox.FaultRefuseStop, Status: status, Count: -1})
 			text := s.fails("box_stop", nil, "STILL RUNS", "force")
 			if status == http.StatusAccepted && !s.legacy() {
-				for _, told := range []string{text, s.ok("box_get", nil).Note, s.ok("box_resume", nil).Note} {
+				for _, told := range []string{text, s.ok("box_get", nil).Note} {
 					contains(t, told, "can stop at any moment")
 				}
 			}

@@ -56,6 +56,8 @@ type Limits struct {
 	MaxRunning       int // boxes in the account, starting and stopping ones included
 	AllowedSizes     []string
 	RefusePublicURLs bool // refuse links that need no token
+	// MonthlyBudgetDollars refuses a start or an extension that could take a calendar month's machine time past it.
+	MonthlyBudgetDollars float64
 }
 
 // Server offers the tools over stdio or HTTP. Run it once.
@@ -80,11 +82,12 @@ func New(config Config) (*Server, error) {
 	limits, redactor := config.Limits, redact.New(config.Box.APIKey, config.HTTPToken).WithLinksAt(api.BaseURL())
 	deps := &tools.Deps{
 		Fleet: fleet.New(api, fleet.Limits{
-			ForceNoEnv:       limits.ForceNoEnv,
-			MaxTTLSeconds:    limits.MaxTTLSeconds,
-			MaxRunning:       limits.MaxRunning,
-			AllowedSizes:     limits.AllowedSizes,
-			RefusePublicURLs: limits.RefusePublicURLs,
+			ForceNoEnv:           limits.ForceNoEnv,
+			MaxTTLSeconds:        limits.MaxTTLSeconds,
+			MaxRunning:           limits.MaxRunning,
+			AllowedSizes:         limits.AllowedSizes,
+			RefusePublicURLs:     limits.RefusePublicURLs,
+			MonthlyBudgetDollars: limits.MonthlyBudgetDollars,
 		}),
 		Redactor: redactor,
 		Paths:    files.PathRules{Absolute: config.AbsolutePaths},
@@ -98,6 +101,7 @@ func New(config Config) (*Server, error) {
 		Log:      config.Logger,
 		Redactor: redactor,
 		Advise:   deps.Advise,
+		Remark:   deps.Remark,
 	})
 	resources := tools.Resources(deps)
 	return &Server{api: api, transport: transport.New(transport.Config{

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,6 +50,7 @@ type settings struct {
 	MaxTTLSeconds   int      `env:"BOX_MCP_MAX_TTL_SECONDS" accepts:"a whole number of seconds from 1 to 2592000"`
 	MaxRunning      int      `env:"BOX_MCP_MAX_RUNNING" accepts:"a whole number above 0"`
 	AllowedSizes    []string `env:"BOX_MCP_ALLOWED_SIZES" accepts:"any of small, default, large and xlarge, separated by commas"`
+	MonthlyBudget   float64  `env:"BOX_MCP_MONTHLY_BUDGET_DOLLARS" accepts:"an amount above 0, such as 20 or 7.50"`
 	AllowPublicURLs bool     `env:"BOX_MCP_ALLOW_PUBLIC_URLS" envDefault:"true" accepts:"true or false"`
 
 	unknown []string // names that look like ours, and may be misspelt limits
@@ -90,6 +92,7 @@ func parseSettings(values map[string]string) (settings, error) {
 		reflect.TypeFor[bool]():          parseBool,
 		reflect.TypeFor[time.Duration](): parseDuration,
 		reflect.TypeFor[int]():           parseCount,
+		reflect.TypeFor[float64]():       parseDollars,
 	}})
 	if parseErr, ok := errors.AsType[env.ParseError](err); ok {
 		return s, badValue(parseErr.Name)
@@ -212,6 +215,16 @@ func parseCount(text string) (any, error) {
 	return int(n), err
 }
 
+// parseDollars takes a dollar sign, but no comma, which could mark either thousands or cents. As a count does, it refuses 0.
+func parseDollars(text string) (any, error) {
+	text = strings.TrimSpace(strings.Trim(text, "$"))
+	amount, err := strconv.ParseFloat(text, 64)
+	if err == nil && (amount <= 0 || !regexp.MustCompile(`^[0-9.]+$`).MatchString(text)) {
+		err = strconv.ErrRange
+	}
+	return amount, err
+}
+
 func cleanList(items []string) []string {
 	return strings.Fields(strings.ToLower(strings.Join(items, " ")))
 }
@@ -228,7 +241,7 @@ func (s settings) serverConfig(log *slog.Logger) server.Config {
 		HTTPToken: s.HTTPToken, AllowedHosts: append(s.AllowedHosts, s.Host), AbsolutePaths: s.AbsolutePaths, NoCards: !s.Cards,
 		Limits: server.Limits{
 			ReadOnly: s.ReadOnly, ForceNoEnv: s.ForceNoEnv, MaxTTLSeconds: s.MaxTTLSeconds, MaxRunning: s.MaxRunning,
-			AllowedSizes: s.AllowedSizes, RefusePublicURLs: !s.AllowPublicURLs,
+			AllowedSizes: s.AllowedSizes, RefusePublicURLs: !s.AllowPublicURLs, MonthlyBudgetDollars: s.MonthlyBudget,
 		},
 	}
 }

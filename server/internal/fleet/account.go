@@ -4,18 +4,29 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/parallel"
 )
 
-// maxListPages bounds a count of running boxes, at 200 boxes a page.
+// maxListPages bounds a reading of all boxes, at 200 boxes a page.
 const maxListPages = 50
 
-// Account is what runs, and what the plan still allows.
+// Inventory is all of the account's boxes at one moment.
+type Inventory struct {
+	Running        []boxclient.Box // the user's own that are not known to be down, so a state that is new to us counts
+	Down           []boxclient.Box // the user's own others
+	TeammatesUp    int             // teammates' boxes that are not down
+	at             time.Time       // by the API's clock
+	deletedDollars *float64
+}
+
+// Account is what runs, what it costs, and what the plan still allows.
 type Account struct {
-	Running    []boxclient.Box
+	Inventory
+	Spending
 	Plan       boxclient.Limits
 	PlanHidden bool // the key lacks the scope to read it
 }
@@ -24,7 +35,7 @@ type Account struct {
 func (f *Fleet) Account(ctx context.Context) (Account, error) {
 	var account Account
 	err := parallel.All(ctx, func(ctx context.Context) (err error) {
-		account.Running, err = f.runningBoxes(ctx)
+		account.Inventory, err = f.inventory(ctx, f.API.ListWithCosts)
 		return err
 	}, func(ctx context.Context) (err error) {
 		account.Plan, err = f.API.Limits(ctx)
@@ -33,31 +44,47 @@ func (f *Fleet) Account(ctx context.Context) (Account, error) {
 		}
 		return err
 	})
+	account.Spending = spendingOf(account.Inventory, account.Plan.HourDollars)
 	return account, err
 }
 
-// runningBoxes returns every box that is not known to be down, so a state that is new to us counts.
-func (f *Fleet) runningBoxes(ctx context.Context) ([]boxclient.Box, error) {
-	var running []boxclient.Box
+func (f *Fleet) inventory(ctx context.Context, listPage func(context.Context, string, boxclient.Page) (boxclient.BoxList, error)) (Inventory, error) {
+	var all Inventory
 	seen := map[string]bool{}
 	page := boxclient.Page{Limit: 200}
 	for range maxListPages {
-		list, err := f.API.List(ctx, "", page)
+		list, err := listPage(ctx, "", page)
 		if err != nil {
-			return nil, err
+			return Inventory{}, err
+		}
+		if page.Cursor == "" {
+			all.at, all.deletedDollars = list.ObservedAt, list.DeletedDollars
 		}
 		for _, b := range list.Boxes {
-			if !b.State.Down() && !seen[b.ID] {
-				running, seen[b.ID] = append(running, b), true
+			if !seen[b.ID] {
+				seen[b.ID] = true
+				all.add(b)
 			}
 		}
 		if list.NextCursor == "" {
-			return running, nil
+			return all, nil
 		}
 		if list.NextCursor == page.Cursor {
 			break
 		}
 		page.Cursor = list.NextCursor
 	}
-	return nil, fmt.Errorf("the account's list of boxes did not end within %d pages", maxListPages)
+	return Inventory{}, fmt.Errorf("the account's list of boxes did not end within %d pages", maxListPages)
+}
+
+func (all *Inventory) add(b boxclient.Box) {
+	switch down := b.State.Down(); {
+	case b.IsTeammates() && down:
+	case b.IsTeammates():
+		all.TeammatesUp++
+	case down:
+		all.Down = append(all.Down, b)
+	default:
+		all.Running = append(all.Running, b)
+	}
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,7 +57,7 @@ func (f *Fleet) Create(ctx context.Context, request CreateRequest) (Created, err
 	case options.Size != "":
 	case request.FromSnapshot == "":
 		options.Size = inherited.Size
-	case len(f.Limits.AllowedSizes) > 0:
+	case len(f.Limits.AllowedSizes) > 0 || f.Limits.hasBudget():
 		snapshot, err := f.API.Snapshot(ctx, request.FromSnapshot)
 		if err != nil {
 			return c, request.aboutSnapshot(failure.Mark(failure.NotDone, err))
@@ -69,7 +70,7 @@ func (f *Fleet) Create(ctx context.Context, request CreateRequest) (Created, err
 	}
 
 	key := idempotencyKey(request.Key)
-	c.Box, err = f.startWithinCap(ctx, key, func() (boxclient.Box, error) {
+	c.Box, err = f.admit(ctx, ask{key: key, factor: priceFactor(cmp.Or(options.Size, inherited.Size)), ttl: options.TTL}, func() (boxclient.Box, error) {
 		return f.API.Create(ctx, boxclient.CreateRequest{
 			StartOptions: options, From: request.FromSnapshot, Name: request.Name,
 			Labels: map[string]string{requestLabel: key}, IdempotencyKey: key,
@@ -83,7 +84,7 @@ func (f *Fleet) Create(ctx context.Context, request CreateRequest) (Created, err
 			return c, err
 		}
 	}
-	err = f.awaitUsable(ctx, &c.Started, "", request.Wait)
+	err = f.awaitNew(ctx, &c.Started, request.Wait)
 	return c, err
 }
 
@@ -94,7 +95,7 @@ func (f *Fleet) nameLegacyBox(ctx context.Context, request CreateRequest, c *Cre
 		return failure.Mark(failure.NotDone, &KeyReusedError{Box: c.Box})
 	}
 	// An error here would hide a box that bills.
-	named, err := f.API.Update(ctx, c.Box.ID, boxclient.UpdateRequest{Name: request.Name})
+	named, err := f.API.Update(f.lost.watch(ctx, nameOf(c.Box.ID, request.Name)), c.Box.ID, boxclient.UpdateRequest{Name: request.Name})
 	if c.Unnamed = err != nil; !c.Unnamed {
 		c.Box = named
 	}
@@ -122,9 +123,9 @@ type Forked struct {
 // Fork starts a new box from another's latest snapshot. A repeat with the same requestKey returns the same box.
 func (f *Fleet) Fork(ctx context.Context, sourceID, requestKey string, options boxclient.StartOptions, wait time.Duration) (Forked, error) {
 	var forked Forked
-	source, err := f.Get(ctx, sourceID, 0)
+	source, err := f.API.Get(ctx, sourceID)
 	if err != nil {
-		return forked, err
+		return forked, failure.Mark(failure.NotDone, err)
 	}
 	// A fork inherits the size, but never the TTL.
 	if options, err = f.Limits.apply(options, boxclient.Box{Size: source.Size}, &forked.Adjustments); err != nil {
@@ -136,12 +137,14 @@ func (f *Fleet) Fork(ctx context.Context, sourceID, requestKey string, options b
 		// With no labels to tell sources apart, one key could return the fork of another box.
 		key = idempotencyKey(requestKey, sourceID)
 	}
-	forked.Box, err = f.startWithinCap(ctx, key, func() (boxclient.Box, error) {
+	forked.Box, err = f.admit(ctx, ask{key: key, factor: priceFactor(cmp.Or(options.Size, source.Size)), ttl: options.TTL}, func() (boxclient.Box, error) {
 		return f.API.Fork(ctx, sourceID, boxclient.ForkRequest{
 			StartOptions: options, Labels: map[string]string{requestLabel: key, sourceLabel: sourceID}, IdempotencyKey: key,
 		})
 	})
-	if !source.SnapshotAvailable && failure.APIStatus(err) == http.StatusConflict && failure.OutcomeOf(err) == failure.NotDone {
+	// These two never get one, and the API says why.
+	never := source.LosesDisk() || !source.DataExpiredAt.IsZero()
+	if !source.SnapshotAvailable && !never && failure.APIStatus(err) == http.StatusConflict && failure.OutcomeOf(err) == failure.NotDone {
 		err = fmt.Errorf("%w: %w", ErrNothingToFork, err)
 	}
 	if err != nil {
@@ -153,6 +156,6 @@ func (f *Fleet) Fork(ctx context.Context, sourceID, requestKey string, options b
 		forked.SnapshotAge = new(max(source.ObservedAt.Sub(source.SnapshotAt), 0))
 	}
 	forked.SourceRuns = !source.State.Down()
-	err = f.awaitUsable(ctx, &forked.Started, "", wait)
+	err = f.awaitNew(ctx, &forked.Started, wait)
 	return forked, err
 }

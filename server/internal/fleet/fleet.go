@@ -4,6 +4,7 @@ package fleet
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
@@ -18,12 +19,14 @@ type Fleet struct {
 	Limits Limits
 
 	locks     keylock.Locks
-	unsettled map[string]time.Time // starts of unknown outcome, by key; guarded by the lock on starts
+	teammates sync.Map // box id to creator
+	lost      lostChanges
+	unsettled map[string]unsettledAsk // by key; guarded by the lock on starts
 }
 
 // New returns the fleet behind a client.
 func New(api *boxclient.Client, limits Limits) *Fleet {
-	return &Fleet{API: api, Limits: limits, unsettled: map[string]time.Time{}}
+	return &Fleet{API: api, Limits: limits, unsettled: map[string]unsettledAsk{}}
 }
 
 // Shell returns the way to run programs in a box.
@@ -32,21 +35,17 @@ func (f *Fleet) Shell(boxID string) guest.Shell { return guest.Shell{API: f.API,
 // Changing reports whether a box is starting or stopping.
 func Changing(b boxclient.Box) bool { return b.State.Starting() || b.State == boxclient.StateArchiving }
 
-// Get returns a box's record, after waiting for as long as it is [Changing].
+// Get returns a box's record with its cost, after waiting for as long as it is [Changing] or restoring its disk.
 func (f *Fleet) Get(ctx context.Context, id string, wait time.Duration) (boxclient.Box, error) {
+	addCost := f.meter(ctx, id)
 	record, err := f.API.Get(ctx, id)
 	if err == nil {
-		record, err = f.awaitBox(ctx, record, wait, Changing)
+		record, err = f.awaitBox(ctx, record, wait, func(b boxclient.Box) bool { return Changing(b) || b.Restoring() })
+	}
+	if err == nil {
+		addCost(&record)
 	}
 	return record, failure.Mark(failure.NotDone, err)
-}
-
-// Update renames a box or moves its auto-stop.
-func (f *Fleet) Update(ctx context.Context, id string, request boxclient.UpdateRequest) (boxclient.Box, Adjustments, error) {
-	var adjusted Adjustments
-	request.TTL = f.Limits.cutTTL(request.TTL, &adjusted)
-	record, err := f.API.Update(ctx, id, request)
-	return record, adjusted, failure.FromAPI(err)
 }
 
 func (f *Fleet) legacy() bool { return f.API.Dialect() == boxclient.DialectBox }

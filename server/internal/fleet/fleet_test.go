@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"net/netip"
 	"testing"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
@@ -31,16 +32,23 @@ func TestLimitsShapeAStart(t *testing.T) {
 	}
 }
 
-func TestProcAddresses(t *testing.T) {
-	for text, want := range map[string]string{
-		"0100007F": "127.0.0.1", "00000000": "0.0.0.0", "00000000000000000000000001000000": "::1", "0000000000000000FFFF00000100007F": "127.0.0.1",
+func TestTheAppIsToldFromTheRelay(t *testing.T) {
+	ip := netip.MustParseAddr
+	relay, own := boundAddress{ip("10.0.2.15"), false}, boundAddress{ip("10.0.2.15"), true}
+	loopback, everywhere := boundAddress{ip("::1"), true}, boundAddress{ip("0.0.0.0"), true}
+	for name, c := range map[string]struct {
+		bound []boundAddress
+		want  listener
+	}{
+		"nothing":                   {},
+		"only the relay":            {[]boundAddress{relay}, listener{relayOnly: true}},
+		"behind the relay":          {[]boundAddress{relay, loopback}, listener{app: ip("::1"), loopbackOnly: true}},
+		"a relay that had answered": {[]boundAddress{loopback, own}, listener{app: ip("::1"), loopbackOnly: true}},
+		"on the box's address":      {[]boundAddress{own}, listener{app: own.Address}},
+		"everywhere":                {[]boundAddress{loopback, everywhere}, listener{app: ip("127.0.0.1")}},
 	} {
-		var got procAddress
-		if err := got.UnmarshalText([]byte(text)); err != nil || got.ip.String() != want {
-			t.Errorf("%s is %s (%v), want %s", text, got.ip, err, want)
+		if got := listenerAt(c.bound); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
-	}
-	if new(procAddress).UnmarshalText([]byte("0100")) == nil {
-		t.Error("took half an address")
 	}
 }

@@ -3,12 +3,14 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/parallel"
 )
 
 const desktopWait = 40 * time.Second
@@ -26,65 +28,104 @@ func (l Limits) checkPublic(public bool) error {
 	return nil
 }
 
-// OpenDesktop returns the link to a box's desktop, or "" while that is still being set up.
+// Desktop is the way to a box's screen.
+type Desktop struct {
+	URL  string // empty while it is still being set up
+	Late Late
+}
+
+// OpenDesktop is Desktop for a caller that needs only the URL.
 func (f *Fleet) OpenDesktop(ctx context.Context, boxID string, public bool) (string, error) {
+	d, err := f.Desktop(ctx, boxID, public)
+	return d.URL, err
+}
+
+// Desktop returns the link to a box's desktop.
+func (f *Fleet) Desktop(ctx context.Context, boxID string, public bool) (Desktop, error) {
 	if err := f.Limits.checkPublic(public); err != nil {
-		return "", err
+		return Desktop{}, err
 	}
-	url, err := f.API.Desktop(ctx, boxID, public)
-	pending := func() bool { return (url == "" && err == nil) || failure.APICode(err) == "desktop_not_ready" }
+	open := change{"desktop of " + boxID, public, "request for the desktop with the other public_access"}
+	d := Desktop{Late: f.lost.giveWay(ctx, open)}
+	ctx = f.lost.watch(ctx, open)
+	var err error
+	d.URL, err = f.API.Desktop(ctx, boxID, public)
+	pending := func() bool { return (d.URL == "" && err == nil) || failure.APICode(err) == "desktop_not_ready" }
 	if pending() {
 		err = poll(ctx, desktopWait, func(ctx context.Context) (bool, error) {
-			url, err = f.API.Desktop(ctx, boxID, public)
+			d.URL, err = f.API.Desktop(ctx, boxID, public)
 			return !pending(), err
 		})
 	}
 	if pending() {
-		return "", nil
+		return d, nil
 	}
-	return url, failure.FromAPI(err)
+	return d, failure.FromAPI(err)
 }
 
 // Exposed is a port that is open to the internet.
 type Exposed struct {
 	URL         string
 	Public      bool
-	Listening   bool
+	Listening   bool // an app does, whatever the vendor's relay does
+	RelayOnly   bool // the relay to loopback holds the port at the box's own address, with no app behind it
 	Unreachable bool // the server listens on loopback only, which the legacy API cannot reach
+	HostRefused *HostRefusal
+	Late        Late
 }
 
-// ExposePort waits for a listener on a port, and opens the port whether or not one comes.
+// ExposePort waits for an app to listen on a port, and opens the port whether or not one comes.
 func (f *Fleet) ExposePort(ctx context.Context, boxID string, port int, public bool, wait time.Duration) (Exposed, error) {
 	if err := f.Limits.checkPublic(public); err != nil {
 		return Exposed{}, err
 	}
-	listener, err := awaitPort(ctx, f.Shell(boxID), port, wait)
+	shell, record := f.Shell(boxID), f.lookAt(ctx, boxID)
+	found, err := awaitPort(ctx, shell, port, wait)
 	if err != nil {
 		return Exposed{}, err
 	}
-	request := boxclient.HostRequest{Port: port, Public: public, Localhost: listener.loopbackOnly}
-	hosted, err := f.API.Host(ctx, boxID, request)
-	if request.Localhost && f.legacy() && failure.APIStatus(err) == http.StatusBadRequest {
-		request.Localhost = false // the legacy API does not document the field
-		hosted, err = f.API.Host(ctx, boxID, request)
-	}
+	e := Exposed{Listening: found.app.IsValid(), RelayOnly: found.relayOnly}
+	var hosted boxclient.HostedPort
+	err = parallel.All(ctx, func(ctx context.Context) (err error) {
+		// Each request sets the relay afresh, so one that is there is asked for again.
+		hosted, e.Late, err = f.host(ctx, boxID, boxclient.HostRequest{Port: port, Public: public, Localhost: found.loopbackOnly || found.relayOnly})
+		return err
+	}, func(ctx context.Context) error {
+		if !e.Listening {
+			return nil
+		}
+		if b, ok := record(); ok && b.Hostname != "" {
+			e.HostRefused = checkHost(ctx, shell, found.app, port, linkHost(b.Hostname, port))
+		}
+		return nil
+	})
 	if err != nil {
 		return Exposed{}, failure.FromAPI(err)
 	}
 	if hosted.Public && f.Limits.RefusePublicURLs {
 		return Exposed{}, failure.Mark(failure.PartlyDone, ErrStillPublic)
 	}
-	return Exposed{
-		URL: hosted.URL, Public: hosted.Public, Listening: listener.listening,
-		Unreachable: listener.loopbackOnly && !hosted.Localhost && f.legacy(),
-	}, nil
+	e.URL, e.Public, e.Unreachable = hosted.URL, hosted.Public, found.loopbackOnly && !hosted.Localhost && f.legacy()
+	return e, nil
+}
+
+func (f *Fleet) host(ctx context.Context, boxID string, request boxclient.HostRequest) (boxclient.HostedPort, Late, error) {
+	expose := change{fmt.Sprint("port ", request.Port, " of ", boxID), request, "request for this port with other settings"}
+	late := f.lost.giveWay(ctx, expose)
+	ctx = f.lost.watch(ctx, expose)
+	hosted, err := f.API.Host(ctx, boxID, request)
+	if request.Localhost && f.legacy() && failure.APIStatus(err) == http.StatusBadRequest {
+		request.Localhost = false // the legacy API does not document the field
+		hosted, err = f.API.Host(ctx, boxID, request)
+	}
+	return hosted, late, err
 }
 
 // Download is a link to a file.
 type Download struct {
 	URL       string
 	Size      int64
-	ExpiresAt time.Time
+	ExpiresAt time.Time // the box's auto-stop, if that comes first: the box itself serves the link
 }
 
 // DownloadLink returns an expiring link to a file.
@@ -92,11 +133,18 @@ func (f *Fleet) DownloadLink(ctx context.Context, boxID string, path files.Path)
 	if f.legacy() {
 		return Download{}, failure.Mark(failure.NotDone, boxclient.ErrBoatOnly)
 	}
+	record := f.lookAt(ctx, boxID)
 	// The API may sign a link to anything, and the user would be the one to find it broken.
 	size, err := files.Size(ctx, f.Shell(boxID), path)
 	if err != nil {
 		return Download{}, err
 	}
 	signed, err := f.API.DownloadURL(ctx, boxID, string(path))
-	return Download{URL: signed.URL, Size: size, ExpiresAt: signed.ExpiresAt}, failure.FromAPI(err)
+	if err != nil {
+		return Download{}, failure.FromAPI(err)
+	}
+	if b, ok := record(); ok && !b.StopsAt.IsZero() && b.StopsAt.Before(signed.ExpiresAt) {
+		signed.ExpiresAt = b.StopsAt
+	}
+	return Download{URL: signed.URL, Size: size, ExpiresAt: signed.ExpiresAt}, nil
 }

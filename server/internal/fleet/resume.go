@@ -7,21 +7,31 @@ import (
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/jobs"
 )
 
-// lostResumeWait is how long to watch for the effect of a resume whose answer was lost.
-const lostResumeWait = 5 * time.Second
+const (
+	// lostResumeWait is how long to watch for the effect of a resume whose answer was lost.
+	lostResumeWait = 5 * time.Second
+	maxJobsNamed   = 20
+)
 
-// Resumed is the result of Resume. If either of its own fields is set, no resume was sent.
+// Resumed is the result of Resume.
 type Resumed struct {
 	Started
-	StillStopping bool
-	AlreadyUp     *boxclient.Box // its record then
+	StillStopping bool           // so no resume was sent
+	AlreadyUp     *boxclient.Box // its record then; no resume was sent unless StopCancelled
+	StopCancelled bool           // its stop was failing
+
+	// Boat can give a box its old machine back, with the programs that ran on it.
+	RunningJobs []string
+	JobsUnknown bool // they could not be listed
 }
 
-// Resume starts a stopped box, and waits until it is usable.
+// Resume starts a stopped box, or cancels a stop that is failing, and waits until the box is usable.
 func (f *Fleet) Resume(ctx context.Context, id string, options boxclient.StartOptions, wait time.Duration) (Resumed, error) {
 	var r Resumed
+	r.Late = f.lost.giveWay(ctx, resumeOf(id), timerOf(id, options.TTL))
 	until := time.Now().Add(wait)
 	// Each resume can spend a start, so calls for one box take turns, and each looks before it sends.
 	release, err := f.locks.Acquire(ctx, "resume "+id)
@@ -30,6 +40,7 @@ func (f *Fleet) Resume(ctx context.Context, id string, options boxclient.StartOp
 	}
 	defer release()
 
+	addCost := f.meter(ctx, id)
 	stopping := func(b boxclient.Box) bool { return b.State == boxclient.StateArchiving }
 	if r.Box, err = f.API.Get(ctx, id); err == nil {
 		r.Box, err = f.awaitBox(ctx, r.Box, time.Until(until), stopping)
@@ -40,21 +51,50 @@ func (f *Fleet) Resume(ctx context.Context, id string, options boxclient.StartOp
 		return r, failure.Mark(failure.NotDone, err)
 	case stopping(r.Box):
 		r.StillStopping = true
+		addCost(&r.Box)
 		return r, nil
+	case r.Box.State.Running() && r.Box.StopFailing:
+		r.AlreadyUp, r.StopCancelled = new(r.Box), true
+		plain := boxclient.StartOptions{TTL: f.Limits.startTTL(options.TTL, r.Box.TTL, &r.Adjustments)}
+		r.Box, err = f.sendResume(ctx, r.Box, plain, func(b boxclient.Box) bool { return b.StopFailing })
 	case r.Box.State.Running() || r.Box.State.Starting():
 		r.AlreadyUp = new(r.Box)
 	default:
 		before = r.Box.State
-		if r.Box, err = f.sendResume(ctx, r.Box, options, &r.Adjustments); err != nil {
-			return r, err
-		}
+		r.Box, err = f.resumeStopped(ctx, r.Box, options, &r.Adjustments)
+	}
+	if err != nil {
+		return r, err
 	}
 	release()
-	err = f.awaitUsable(ctx, &r.Started, before, time.Until(until))
+
+	var listJobs func() ([]string, bool)
+	err = f.awaitUsable(ctx, &r.Started, before, time.Until(until), func() {
+		if r.AlreadyUp == nil && !f.legacy() {
+			listJobs = beside(ctx, func(ctx context.Context) ([]string, error) { return f.runningJobs(ctx, id) })
+		}
+	})
+	if listJobs != nil && r.Readiness == Usable {
+		running, known := listJobs()
+		r.RunningJobs, r.JobsUnknown = running, !known
+	}
+	if err == nil {
+		addCost(&r.Box)
+	}
 	return r, err
 }
 
-func (f *Fleet) sendResume(ctx context.Context, stopped boxclient.Box, options boxclient.StartOptions, adjusted *Adjustments) (boxclient.Box, error) {
+func (f *Fleet) runningJobs(ctx context.Context, boxID string) (ids []string, err error) {
+	listed, _, err := jobs.List(ctx, f.Shell(boxID), maxJobsNamed, 0)
+	for _, job := range listed {
+		if job.Status == jobs.Running {
+			ids = append(ids, job.ID)
+		}
+	}
+	return ids, err
+}
+
+func (f *Fleet) resumeStopped(ctx context.Context, stopped boxclient.Box, options boxclient.StartOptions, adjusted *Adjustments) (boxclient.Box, error) {
 	if f.Limits.ForceNoEnv && !stopped.NoEnv && !options.NoEnv {
 		return stopped, failure.Refuse("this box holds the account's secrets, and the operator has set BOX_MCP_FORCE_NO_ENV").
 			WithNext("Resuming it with no_env true removes them for good, so ask the user first.")
@@ -63,15 +103,23 @@ func (f *Fleet) sendResume(ctx context.Context, stopped boxclient.Box, options b
 	if err != nil {
 		return stopped, err
 	}
-	return f.startWithinCap(ctx, stopped.ID, func() (boxclient.Box, error) {
-		record, err := f.API.Resume(ctx, stopped.ID, options)
-		if apiErr, ok := errors.AsType[*boxclient.Error](err); !ok || (!apiErr.Uncertain && !apiErr.Starting()) {
+	return f.sendResume(ctx, stopped, options, func(b boxclient.Box) bool { return b.State == stopped.State })
+}
+
+// sendResume sends one resume. Unchanged tells a record on which it has had no effect.
+func (f *Fleet) sendResume(ctx context.Context, b boxclient.Box, options boxclient.StartOptions, unchanged func(boxclient.Box) bool) (boxclient.Box, error) {
+	return f.admit(ctx, askFor(b, options.Size, options.TTL), func() (boxclient.Box, error) {
+		record, err := f.API.Resume(f.lost.watch(ctx, resumeOf(b.ID)), b.ID, options)
+		apiErr, ok := errors.AsType[*boxclient.Error](err)
+		if !ok || (!apiErr.Uncertain && !apiErr.Starting()) {
 			return record, err
 		}
 		// The answer was lost, or someone else is resuming it. The record shows whether it is on its way up.
-		unchanged := func(b boxclient.Box) bool { return b.State == stopped.State }
-		if record, _ = f.awaitBox(ctx, stopped, lostResumeWait, unchanged); unchanged(record) {
+		if record, _ = f.awaitBox(ctx, b, lostResumeWait, unchanged); unchanged(record) {
 			return record, err
+		}
+		if apiErr.Uncertain {
+			f.lost.arrived(resumeOf(b.ID))
 		}
 		return record, nil
 	})

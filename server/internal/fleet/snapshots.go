@@ -8,6 +8,7 @@ import (
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 )
 
 // NameTakenError is a save that would have replaced a snapshot unasked.
@@ -16,10 +17,12 @@ type NameTakenError struct{ Existing boxclient.Snapshot }
 func (e *NameTakenError) Error() string { return fmt.Sprintf("the name %q is taken", e.Existing.Name) }
 
 // SaveSnapshot saves a box's disk under a name, and returns the snapshot once it is no longer being saved or the wait is over.
-func (f *Fleet) SaveSnapshot(ctx context.Context, boxID, name string, replace bool, wait time.Duration) (boxclient.Snapshot, error) {
-	saved, err := f.beginSnapshot(ctx, boxID, name, replace)
+func (f *Fleet) SaveSnapshot(ctx context.Context, boxID, name string, replace bool, wait time.Duration) (boxclient.Snapshot, Late, error) {
+	save := change{"snapshot " + name, guest.NewToken(), "save under this name"} // no two saves hold the same
+	late := f.lost.giveWay(ctx, save)
+	saved, err := f.beginSnapshot(f.lost.watch(ctx, save), boxID, name, replace)
 	if err != nil {
-		return saved, err
+		return saved, late, err
 	}
 	begun := saved.CreatedAt
 	_ = poll(ctx, wait, func(ctx context.Context) (bool, error) {
@@ -29,7 +32,7 @@ func (f *Fleet) SaveSnapshot(ctx context.Context, boxID, name string, replace bo
 		}
 		return saved.Status != "saving", nil
 	})
-	return saved, nil
+	return saved, late, nil
 }
 
 // beginSnapshot looks first, because the API replaces a snapshot of the same name without asking.

@@ -24,7 +24,17 @@ func (e *StopFailedError) Error() string {
 }
 
 // Stop stops a box, and returns its record once it is down or the wait is over.
-func (f *Fleet) Stop(ctx context.Context, id string, force bool, wait time.Duration) (boxclient.Box, error) {
+func (f *Fleet) Stop(ctx context.Context, id string, force bool, wait time.Duration) (boxclient.Box, Late, error) {
+	late := f.lost.giveWay(ctx, stopOf(id))
+	addCost := f.meter(ctx, id) // billing ends when the stop is accepted
+	record, err := f.stop(f.lost.watch(ctx, stopOf(id)), id, force, wait)
+	if err == nil {
+		addCost(&record)
+	}
+	return record, late, err
+}
+
+func (f *Fleet) stop(ctx context.Context, id string, force bool, wait time.Duration) (boxclient.Box, error) {
 	until := time.Now().Add(wait)
 	record, err := f.sendStop(ctx, id, force, until)
 	if err != nil {

@@ -38,16 +38,31 @@ func (e *StartFailedError) Error() string {
 	return fmt.Sprintf("%s was accepted, but does not run", e.Box.ID)
 }
 
+// awaitNew is awaitUsable for the answer to a create or a fork, which is an old box if the request was a repeat.
+func (f *Fleet) awaitNew(ctx context.Context, s *Started, wait time.Duration) error {
+	addCost := func(b *boxclient.Box) { b.CostDollars = new(0.0) }
+	if !s.Box.State.Starting() {
+		addCost = f.meter(ctx, s.Box.ID)
+	}
+	err := f.awaitUsable(ctx, s, "", wait, func() {})
+	if err == nil {
+		addCost(&s.Box)
+	}
+	return err
+}
+
 // awaitUsable completes s once a command has run in its box or the wait is over.
 // A record that still shows the state from before the start is taken to be behind.
-// Trouble with the API is no error here, as that would hide a box that bills.
-func (f *Fleet) awaitUsable(ctx context.Context, s *Started, before boxclient.State, wait time.Duration) error {
+// Trouble with the API is no error here, as that would hide a box that bills. BeforeProbe is called before each try.
+func (f *Fleet) awaitUsable(ctx context.Context, s *Started, before boxclient.State, wait time.Duration, beforeProbe func()) error {
+	s.TTLNotice = s.Box.TTLNotice
 	if s.Box.State == "" {
 		if fresh, err := f.API.Get(ctx, s.Box.ID); err == nil {
 			s.Box = fresh
 		}
 	}
 	down := func() bool { return s.Box.State.Down() && s.Box.State != before }
+	var probed time.Time
 	current, usable := s.Box.State.Running(), false
 	err := poll(ctx, wait, func(ctx context.Context) (bool, error) {
 		if !current {
@@ -60,6 +75,8 @@ func (f *Fleet) awaitUsable(ctx context.Context, s *Started, before boxclient.St
 		if current = false; !s.Box.State.Running() {
 			return down(), nil
 		}
+		beforeProbe()
+		probed = time.Now()
 		err := f.Shell(s.Box.ID).Probe(ctx)
 		usable = err == nil
 		return usable || failure.APIStatus(err) == http.StatusForbidden, err
@@ -68,6 +85,12 @@ func (f *Fleet) awaitUsable(ctx context.Context, s *Started, before boxclient.St
 	switch cancelled := isGone(err) || s.Box.State == boxclient.StateCancelled; {
 	case usable:
 		s.Readiness = Usable
+		// A probe that had to wait leaves the record behind.
+		if s.Box.Restoring() && time.Since(probed) > time.Second {
+			if fresh, ok := f.lookAt(ctx, s.Box.ID)(); ok {
+				s.Box = fresh
+			}
+		}
 	case cancelled || (down() && s.Box.State == boxclient.StateError):
 		return failure.Mark(failure.PartlyDone, &StartFailedError{Box: s.Box, Cancelled: cancelled})
 	case down():

@@ -17,7 +17,7 @@ import (
 
 const ignoredNote = "This tool has no such arguments, and ignored them: %s."
 
-// Config holds the rules of a Runner. No field may be empty but ReadOnly.
+// Config holds the rules of a Runner. No field may be empty but ReadOnly and Remark.
 type Config struct {
 	Budget   time.Duration // every call answers within this
 	MaxCalls int           // in flight at once
@@ -26,6 +26,8 @@ type Config struct {
 	Redactor *redact.Redactor
 	// Advise adds a cause and a next step to the errors that many tools share. The box's id may be empty.
 	Advise func(err error, boxID string) error
+	// Remark may add a note to the result of any tool that writes.
+	Remark func(r Result, boxID string)
 }
 
 // Runner carries out the calls of one server.
@@ -73,6 +75,9 @@ func (r *Runner) call(ctx context.Context, t Tool, params *mcp.CallToolParamsRaw
 	}
 	if call.ignored.Any() {
 		result.AddNote(ignoredNote, &call.ignored)
+	}
+	if t.Access != ReadOnly && r.config.Remark != nil {
+		r.config.Remark(result, call.boxID)
 	}
 	if r.config.Redactor.Value(result) {
 		result.AddNote(RedactedNote)

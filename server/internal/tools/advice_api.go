@@ -19,7 +19,7 @@ func (d *Deps) diagnoseAPI(box string, err *boxclient.Error) (cause, next string
 	}
 	switch err.Code {
 	case "machine_not_running", "not_ready":
-		return box + " is stopped, or not yet running", "Call box_resume to start it, which bills. Its files and job logs are kept."
+		return box + " is stopped, or not yet running", "Call box_resume: it waits for a box that is starting, and starts a stopped one, which bills."
 	case "desktop_not_ready":
 		return box + " is still starting", "Call box_get with wait_seconds, then call again."
 	case "stopping":
@@ -31,9 +31,16 @@ func (d *Deps) diagnoseAPI(box string, err *boxclient.Error) (cause, next string
 	case "named_snapshot_limit":
 		return "the account has as many saved snapshots as it may", "Call box_snapshot_list, and ask the user which one to overwrite with replace."
 	case "trial_saved_snapshots_not_allowed":
-		return "a trial account cannot save snapshots", "Call box_fork for a copy, or box_stop to keep the disk."
+		return "a trial account cannot save snapshots", "Call box_fork for a copy. A stopped box keeps its disk for a time, unless its keeps_disk is false."
 	case "snapshot_data_expired":
-		return "the disk of " + box + " was deleted 14 days after it stopped", "Call box_create for a new box."
+		return "the disk of " + box + " has expired, and was deleted", "Call box_create for a new box."
+	case "snapshots_disabled", "snapshots_off_for_account":
+		return "snapshots are off for " + box + ", so its disk cannot be copied or saved, and a stop erases it",
+			"Push or download its files if it still runs; call box_create for a new box. The user can turn snapshots on in the vendor's dashboard."
+	case "private", "owner_only":
+		return box + " is a teammate's private box, or only its owner may do this", "Call box_list, and use a box whose owned is true."
+	case "machine_provider_required":
+		return "this API does not offer that size", "Call again with a smaller size."
 	case "trial_auto_stop_required":
 		return "a trial account must auto-stop within two hours", "Call again with ttl_seconds of 7200 or less."
 	case "trial_machine_class_not_allowed", "machine_class_plan_required":

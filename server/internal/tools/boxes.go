@@ -21,7 +21,7 @@ func (t boxTools) list() []toolkit.Tool {
 		}, t.listBoxes),
 		toolkit.New(toolkit.Spec{
 			Name: "box_get", Title: "Get a box", Access: toolkit.ReadOnly, Invoking: "Checking the box…", Invoked: "Checked the box",
-			Description: "Get a box's state, size and auto-stop time. wait_seconds waits while it is starting or stopping.",
+			Description: "Get a box's state, size, cost and auto-stop time. wait_seconds waits while it is starting, restoring or stopping.",
 		}, t.getBox),
 	}
 }
@@ -40,14 +40,33 @@ type box struct {
 	SnapshotStatus    string     `json:"snapshot_status,omitempty"`
 	SnapshotAt        *time.Time `json:"snapshot_at,omitempty"`
 	Error             string     `json:"error,omitempty"`
+
+	Restoring     *bool      `json:"restoring,omitempty" doc:"Its files are still being copied in"`
+	KeepsDisk     *bool      `json:"keeps_disk,omitempty" doc:"If false, a stop erases its disk"`
+	DiskExpiresAt *time.Time `json:"disk_expires_at,omitempty"`
+	Owned         *bool      `json:"owned,omitempty" doc:"If false, it is a teammate's"`
+	Health        string     `json:"health,omitempty" doc:"Absent unless something is wrong"`
+	CostDollars   float64    `json:"cost_dollars" doc:"Machine time this month"`
+	CostEstimated bool       `json:"cost_estimated,omitempty" doc:"The API gave no figure, so this is the most that it can be"`
 }
 
 func (d *Deps) showBox(b boxclient.Box) box {
-	return box{
+	cost, estimated := fleet.Cost(b)
+	shown := box{
 		ID: b.ID, Name: b.Name, State: string(b.State), Size: b.Size, VCPU: b.VCPU, MemoryGB: b.MemoryGB,
 		CreatedAt: optionalTime(b.CreatedAt), StopsAt: optionalTime(b.StopsAt), Error: d.quote(b.Error),
 		SnapshotAvailable: b.SnapshotAvailable, SnapshotStatus: b.LastSnapshotStatus, SnapshotAt: optionalTime(b.SnapshotAt),
+		KeepsDisk: b.KeepsDisk, DiskExpiresAt: optionalTime(b.DiskExpiresAt()), Owned: b.Owned,
+		CostDollars: inDollars(cost), CostEstimated: estimated,
 	}
+	if b.Hydrated != nil {
+		shown.Restoring = new(b.Restoring())
+	}
+	if b.Health != "ok" {
+		shown.Health = d.Redactor.Identifier(b.Health)
+	}
+	d.Fleet.NoteOwner(b)
+	return shown
 }
 
 func (d *Deps) showBoxes(records []boxclient.Box) []box {
@@ -62,6 +81,24 @@ func (b box) String() string {
 	text := fmt.Sprintf("%s %q is %s (%s, %d vCPU, %g GB)", b.ID, b.Name, b.State, b.Size, b.VCPU, b.MemoryGB)
 	if b.StopsAt != nil {
 		text += ", stops at " + b.StopsAt.Format(time.RFC3339)
+	}
+	if b.Restoring != nil && *b.Restoring {
+		text += ", restoring"
+	}
+	if b.KeepsDisk != nil && !*b.KeepsDisk {
+		text += ", does not keep its disk"
+	}
+	if b.DiskExpiresAt != nil {
+		text += ", disk until " + b.DiskExpiresAt.Format(time.RFC3339)
+	}
+	if b.Owned != nil && !*b.Owned {
+		text += ", a teammate's"
+	}
+	if b.Health != "" {
+		text += ", " + b.Health
+	}
+	if b.CostDollars > 0 {
+		text += ", " + money(b.CostDollars, b.CostEstimated) + " this month"
 	}
 	if b.Error != "" {
 		text += ", error: " + b.Error
@@ -120,11 +157,12 @@ func (r *listBoxesResult) Details() string {
 func (t boxTools) listBoxes(ctx context.Context, args listBoxesArgs) (*listBoxesResult, error) {
 	// The API has no states by these names, though its command line and people use them.
 	states := strings.NewReplacer(" ", "", "stopped", "archived", "stopping", "archiving").Replace(args.State)
-	list, err := t.Fleet.API.List(ctx, states, args.page())
+	list, err := t.Fleet.API.ListWithCosts(ctx, states, args.page())
 	if err != nil {
 		return nil, err
 	}
 	r := &listBoxesResult{Boxes: t.showBoxes(list.Boxes), NextCursor: args.next(list.NextCursor)}
+	noteExpiringDisks(r, list.Boxes...)
 	if states == "running" {
 		r.AddNote(`A box that is up is usually "idle" or "ready". To list them all, use state "ready,idle,running".`)
 	}
@@ -142,13 +180,9 @@ func (t boxTools) getBox(ctx context.Context, args getBoxArgs) (*boxResult, erro
 		return nil, err
 	}
 	r := &boxResult{Box: t.showBox(record)}
-	switch {
-	case fleet.Changing(record):
+	if fleet.Changing(record) {
 		r.AddNote("It is still starting or stopping. Call box_get with wait_seconds to wait for it.")
-	case !record.DataExpiredAt.IsZero():
-		r.AddNote("Its disk has expired, so it cannot be resumed or forked.")
-	case record.StopFailing:
-		r.AddNote(stopPending)
 	}
+	t.noteBox(r, record)
 	return r, nil
 }

@@ -17,7 +17,7 @@ func (t createTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_create", Title: "Create a box", Access: toolkit.Writes, Invoking: "Creating a box…", Invoked: "Created a box",
-			Description: "Create an Ubuntu box and wait until it runs commands. Spends a start, and bills until it stops (small: 2 vCPU, 4 GB; each size up doubles that and the price). " +
+			Description: "Create an Ubuntu box and wait until it runs commands. Spends a start, and bills until it stops (small: 2 vCPU, 4 GB; each size up doubles that, at 2 to 3 times the price). " +
 				"It gets the account's secrets, such as GitHub logins, unless no_env is true.",
 		}, t.createBox),
 		toolkit.New(toolkit.Spec{

@@ -68,16 +68,17 @@ func (r *desktopResult) Summary() string {
 }
 
 func (t linkTools) openDesktop(ctx context.Context, args desktopArgs) (*desktopResult, error) {
-	url, err := t.Fleet.OpenDesktop(ctx, args.BoxID, args.PublicAccess)
+	desktop, err := t.Fleet.Desktop(ctx, args.BoxID, args.PublicAccess)
 	if err != nil {
 		return nil, failure.IfUnknown(err, repeatIsSafe)
 	}
 	r := &desktopResult{}
-	if url == "" {
+	if desktop.URL == "" {
 		r.AddNote("The desktop is still being set up, so url is empty. Call box_open_desktop again.")
 	} else {
-		r.set(url, args.PublicAccess)
+		r.set(desktop.URL, args.PublicAccess)
 	}
+	noteLate(r, desktop.Late)
 	return r, nil
 }
 
@@ -89,12 +90,16 @@ type exposePortArgs struct {
 }
 
 type exposePortResult struct {
-	Port      int  `json:"port"`
-	Listening bool `json:"listening"`
+	Port        int  `json:"port"`
+	Listening   bool `json:"listening"`
+	HostRefused bool `json:"host_refused,omitempty" doc:"The app turns the link away; the note has the remedy"`
 	link
 }
 
 func (r *exposePortResult) Summary() string {
+	if r.HostRefused {
+		return fmt.Sprintf("port %d is exposed, but its server refuses the link's host name", r.Port)
+	}
 	if r.Listening {
 		return fmt.Sprintf("port %d is exposed and listening", r.Port)
 	}
@@ -110,7 +115,7 @@ func (t linkTools) exposePort(ctx context.Context, args exposePortArgs) (*expose
 	if err != nil {
 		return nil, failure.IfUnknown(err, repeatIsSafe)
 	}
-	r := &exposePortResult{Port: args.Port, Listening: exposed.Listening}
+	r := &exposePortResult{Port: args.Port, Listening: exposed.Listening, HostRefused: exposed.HostRefused != nil}
 	r.set(exposed.URL, exposed.Public)
 	switch {
 	case !exposed.Listening:
@@ -118,7 +123,26 @@ func (t linkTools) exposePort(ctx context.Context, args exposePortArgs) (*expose
 	case exposed.Unreachable:
 		r.AddNote("The server listens on loopback only, which the legacy API cannot reach, so the link does not work yet. Restart the server on 0.0.0.0; the link stays the same.")
 	}
+	if exposed.RelayOnly {
+		r.AddNote("The vendor's relay still holds this port, so start the server on 127.0.0.1, as before; 0.0.0.0 needs another port.")
+	}
+	if refused := exposed.HostRefused; refused != nil {
+		r.AddNote("The page will not load until the server accepts the link's host name. %s The link stays the same.", hostRemedy(*refused))
+	}
+	noteLate(r, exposed.Late)
 	return r, nil
+}
+
+func hostRemedy(refused fleet.HostRefusal) string {
+	switch host := refused.Host; refused.Server {
+	case fleet.Vite:
+		return fmt.Sprintf("Cancel Vite's job and start it again with __VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS=%s before the command, or add %q to server.allowedHosts in its config.", host, host)
+	case fleet.Webpack:
+		return fmt.Sprintf("Restart it with --allowed-hosts %s, or add that name to devServer.allowedHosts.", host)
+	case fleet.Django:
+		return fmt.Sprintf("Add %q to ALLOWED_HOSTS in Django's settings.", host)
+	}
+	return fmt.Sprintf("Add %s to its list of allowed hosts, and restart it.", refused.Host)
 }
 
 type downloadResult struct {
@@ -147,5 +171,6 @@ func (t linkTools) downloadFile(ctx context.Context, args fileArg) (*downloadRes
 	}
 	r := &downloadResult{Path: string(path), Size: download.Size, ExpiresAt: optionalTime(download.ExpiresAt)}
 	r.set(download.URL, false)
+	r.AddNote("It works only while the box runs, so do not stop the box before the user has the file.")
 	return r, nil
 }

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
@@ -13,7 +14,7 @@ func (t resumeTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_resume", Title: "Resume a box", Access: toolkit.Writes, Invoking: "Resuming the box…", Invoked: "Resumed the box",
-			Description: "Start a stopped box again with its files, and wait until it runs commands. Spends a start, and bills until it stops. Safe to repeat.",
+			Description: "Start a stopped box again, and wait until it runs commands. Spends a start, and bills until it stops. Safe to repeat.",
 		}, t.resumeBox),
 	}
 }
@@ -22,7 +23,7 @@ func (t resumeTools) resumeBox(ctx context.Context, args restartArgs) (*startRes
 	resumed, err := t.Fleet.Resume(ctx, args.BoxID, args.options(), seconds(args.WaitSeconds))
 	if err != nil {
 		return nil, failure.IfUnknown(t.aboutStart(err),
-			"The box still reads as stopped, but the resume may yet arrive. Call box_get with wait_seconds, and box_resume again if it stays stopped.")
+			"The box reads as before, but the resume may yet arrive. Call box_get with wait_seconds, and box_resume again if nothing changes.")
 	}
 	if resumed.StillStopping {
 		r := &startResult{Box: t.showBox(resumed.Box)}
@@ -30,15 +31,22 @@ func (t resumeTools) resumeBox(ctx context.Context, args restartArgs) (*startRes
 		return r, nil
 	}
 	r := t.showStart(resumed.Started)
+	switch {
+	case len(resumed.RunningJobs) > 0:
+		r.AddNote("The box got its old machine back, and these jobs still run, so do not start them again: %s.", strings.Join(resumed.RunningJobs, ", "))
+	case resumed.JobsUnknown:
+		r.AddNote("Its jobs may have survived the stop: call box_job_list before you start one again.")
+	}
 	if up := resumed.AlreadyUp; up != nil {
-		r.AddNote("The box was already running or starting.")
-		if up.StopFailing {
-			r.AddNote(stopPending)
+		if resumed.StopCancelled {
+			r.AddNote("The box was still running, and its failing stop was cancelled.")
+		} else {
+			r.AddNote("The box was already running or starting.")
 		}
 		if (args.Size != "" && args.Size != up.Size) || (args.NoEnv && !up.NoEnv) {
 			r.AddNote("size and no_env were NOT applied: they need box_stop first.")
 		}
-		if args.TTL != 0 {
+		if args.TTL != 0 && !resumed.StopCancelled {
 			r.AddNote("ttl_seconds was not applied: call box_update.")
 		}
 	}

@@ -69,7 +69,7 @@ type saveSnapshotResult struct {
 func (r *saveSnapshotResult) Summary() string { return r.Snapshot.String() }
 
 func (t snapshotTools) saveSnapshot(ctx context.Context, args saveSnapshotArgs) (*saveSnapshotResult, error) {
-	saved, err := t.Fleet.SaveSnapshot(ctx, args.BoxID, args.Name, args.Replace, seconds(args.WaitSeconds))
+	saved, late, err := t.Fleet.SaveSnapshot(ctx, args.BoxID, args.Name, args.Replace, seconds(args.WaitSeconds))
 	switch taken, isTaken := errors.AsType[*fleet.NameTakenError](err); {
 	case isTaken:
 		return nil, failure.From(err).WithCause("that name is taken: %s", t.showSnapshot(taken.Existing)).WithNext("Choose another name, or set replace to overwrite it.")
@@ -80,6 +80,7 @@ func (t snapshotTools) saveSnapshot(ctx context.Context, args saveSnapshotArgs) 
 	}
 
 	r := &saveSnapshotResult{Snapshot: t.showSnapshot(saved)}
+	noteLate(r, late)
 	switch saved.Status {
 	case "ready":
 	case "failed":

@@ -14,7 +14,7 @@ type restartArgs struct {
 	boxArg
 	Size        string        `json:"size" enum:"small,default,large"`
 	NoEnv       bool          `json:"no_env" doc:"Remove the account's secrets for good"`
-	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" absent:"keep" min:"1" max:"2592000" doc:"Time to auto-stop; null for never"`
+	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" absent:"keep" min:"1" max:"2592000" doc:"Time to auto-stop; null for never; keep is as if absent"`
 	WaitSeconds int           `json:"wait_seconds" default:"30" min:"0"`
 }
 
@@ -38,7 +38,7 @@ func (r *startResult) Summary() string {
 
 func (d *Deps) showStart(s fleet.Started) *startResult {
 	r := &startResult{Box: d.showBox(s.Box), Usable: s.Readiness == fleet.Usable}
-	noteAdjustments(r, s.Adjustments)
+	d.noteAdjustments(r, s.Adjustments)
 	switch s.Readiness {
 	case fleet.Usable:
 	case fleet.StoppedAgain:
@@ -48,27 +48,13 @@ func (d *Deps) showStart(s fleet.Started) *startResult {
 	case fleet.NotSeenRunning:
 		r.AddNote("The box is up or on its way, but this call has not seen it run a command. Do not start another: call box_get with wait_seconds, or send your command, which waits for it.")
 	}
+	d.noteBox(r, s.Box)
 	return r
-}
-
-func noteAdjustments(r toolkit.Result, adjusted fleet.Adjustments) {
-	if adjusted.NeverStops {
-		r.AddNote("ttl_seconds is null, so the box never auto-stops, and bills until box_stop.")
-	}
-	if adjusted.TTLCutTo > 0 {
-		r.AddNote("ttl_seconds was cut to %d, the operator's BOX_MCP_MAX_TTL_SECONDS.", adjusted.TTLCutTo)
-	}
-	if adjusted.NoEnvForced {
-		r.AddNote("The box has none of the account's secrets: the operator has set BOX_MCP_FORCE_NO_ENV.")
-	}
 }
 
 // aboutStart words the failures that all starts share.
 func (d *Deps) aboutStart(err error) error {
 	f := failure.From(err)
-	if _, capped := errors.AsType[*fleet.CapError](err); capped {
-		return f.WithNext("Use one of them, or stop one with box_stop.")
-	}
 	switch failed, ok := errors.AsType[*fleet.StartFailedError](err); {
 	case ok && failed.Cancelled:
 		return f.WithCause("%s was accepted, but the vendor cancelled it before it got a machine", failed.Box.ID).
@@ -76,8 +62,6 @@ func (d *Deps) aboutStart(err error) error {
 	case ok:
 		return f.WithCause("%s was started, but failed: %s", failed.Box.ID, d.quote(failed.Box.Error)).
 			WithEffect("It does not run.").WithNext("Call box_resume to try it again, or box_create.")
-	case errors.Is(err, fleet.ErrUncounted):
-		return f.WithEffect("Nothing was started: the running boxes could not be counted for BOX_MCP_MAX_RUNNING.")
 	}
-	return err
+	return aboutLimits(err)
 }

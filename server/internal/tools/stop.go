@@ -16,7 +16,7 @@ func (t stopTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_stop", Title: "Stop a box", Access: toolkit.Destructive, Invoking: "Stopping the box…", Invoked: "Stopped the box",
-			Description: "Stop a box and its billing. Kills its jobs and loses /tmp; other files are kept, on Boat for 14 days. " +
+			Description: "Stop a box and its billing. Jobs and /tmp may not come back. Other files last until disk_expires_at, or are ERASED if keeps_disk is false. " +
 				"force stops without a final snapshot and loses recent writes: use it only if the user asks.",
 		}, t.stopBox),
 	}
@@ -28,13 +28,10 @@ type stopArgs struct {
 	WaitSeconds int  `json:"wait_seconds" default:"20" min:"0"`
 }
 
-const (
-	stopPending = "The vendor keeps retrying a stop whose snapshot failed, so the box can stop at any moment and kill its jobs."
-	stillRuns   = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
-)
+const stillRuns = "The box STILL RUNS. A full disk can make its final snapshot fail: check with df, and call box_stop again. Use force only if the user accepts losing recent writes."
 
 func (t stopTools) stopBox(ctx context.Context, args stopArgs) (*boxResult, error) {
-	record, err := t.Fleet.Stop(ctx, args.BoxID, args.Force, seconds(args.WaitSeconds))
+	record, late, err := t.Fleet.Stop(ctx, args.BoxID, args.Force, seconds(args.WaitSeconds))
 	if err != nil {
 		return nil, t.aboutStop(err, args.BoxID)
 	}
@@ -42,6 +39,8 @@ func (t stopTools) stopBox(ctx context.Context, args stopArgs) (*boxResult, erro
 	if !record.State.Down() {
 		r.AddNote("The stop was accepted, but has not finished, and can still fail. Call box_get with wait_seconds to confirm it.")
 	}
+	t.noteBox(r, record)
+	noteLate(r, late)
 	return r, nil
 }
 

@@ -35,11 +35,12 @@ func (a updateArgs) Check() error {
 func (t updateTools) updateBox(ctx context.Context, args updateArgs) (*boxResult, error) {
 	record, adjusted, err := t.Fleet.Update(ctx, args.BoxID, boxclient.UpdateRequest{Name: args.Name, TTL: args.TTL})
 	if err != nil {
-		return nil, failure.IfUnknown(err, "It may have taken effect. Call box_update again; that is safe.")
+		return nil, failure.IfUnknown(aboutLimits(err), "It may have taken effect. Call box_update again; that is safe.")
 	}
 	r := &boxResult{Box: t.showBox(record)}
-	noteAdjustments(r, adjusted)
-	if args.TTL != 0 && record.State.Down() {
+	t.noteAdjustments(r, adjusted)
+	t.noteBox(r, record)
+	if args.TTL != 0 && record.State.Down() && !record.LosesDisk() && record.DataExpiredAt.IsZero() {
 		r.AddNote("The box is stopped, so the new time applies from its next resume.")
 	}
 	return r, nil

@@ -1,0 +1,139 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+)
+
+const (
+	longestTTL = 30 * 24 * 60 * 60
+	// offerMargin keeps what a refusal offers true for the next call: the API's clock and meter count whole seconds.
+	offerMargin = 5
+)
+
+// ErrTeammatesTime is a start or an extension, under a budget, of a box whose time the budget does not count.
+var ErrTeammatesTime = errors.New("the box is a teammate's, so its time cannot be counted against the operator's BOX_MCP_MONTHLY_BUDGET_DOLLARS")
+
+// Spending is this month's machine time of the user's own boxes, in dollars at list price.
+type Spending struct {
+	Spent     float64
+	Committed float64 // what the running boxes will add before they stop, or the month ends
+	PerHour   float64
+	// The API gave no figure for part of Spent, or no price for PerHour.
+	SpentEstimated, RateEstimated bool
+
+	now         time.Time
+	hourDollars float64 // of a default box
+	commitments []commitment
+}
+
+// commitment is time that a box will run unless someone acts.
+type commitment struct {
+	boxID  string
+	factor float64   // of the price
+	until  time.Time // zero for no end
+}
+
+func spendingOf(all Inventory, hourDollars *float64) Spending {
+	s := Spending{now: all.at, hourDollars: listHourDollars, RateEstimated: hourDollars == nil, SpentEstimated: all.deletedDollars == nil}
+	if hourDollars != nil {
+		s.hourDollars = *hourDollars
+	}
+	if all.deletedDollars != nil {
+		s.Spent = *all.deletedDollars
+	}
+	for _, b := range slices.Concat(all.Running, all.Down) {
+		dollars, estimated := Cost(b)
+		s.Spent, s.SpentEstimated = s.Spent+dollars, s.SpentEstimated || estimated
+	}
+	for _, b := range all.Running {
+		if b.State == boxclient.StateArchiving || b.StopFailing {
+			continue // billing ends when a stop is accepted
+		}
+		s.PerHour += priceFactorOf(b) * s.hourDollars
+		// A box that is only starting may have its TTL, and no time to stop yet.
+		s.commitments = append(s.commitments, commitment{b.ID, priceFactorOf(b), cmp.Or(b.StopsAt, endOf(b.TTL, s.now))})
+	}
+	s.Committed = s.inMonth(monthOf(s.now), s.commitments...)
+	return s
+}
+
+// endOf is zero for a TTL that has no end, or is not known.
+func endOf(ttl boxclient.TTL, from time.Time) time.Time {
+	if ttl <= 0 {
+		return time.Time{}
+	}
+	return from.Add(time.Duration(ttl) * time.Second)
+}
+
+// inMonth prices the parts of commitments that fall in one month.
+func (s Spending) inMonth(month time.Time, commitments ...commitment) (dollars float64) {
+	from, monthEnd := later(s.now, month), month.AddDate(0, 1, 0)
+	for _, c := range commitments {
+		to := monthEnd
+		if !c.until.IsZero() && c.until.Before(monthEnd) {
+			to = c.until
+		}
+		dollars += max(to.Sub(from).Hours(), 0) * c.factor * s.hourDollars
+	}
+	return dollars
+}
+
+// fits reports whether one more box can run that long. Each month that it reaches into must stay within the budget.
+func (s Spending) fits(budget, factor float64, ttl boxclient.TTL) bool {
+	const rounding = 1e-9
+	more, spent := commitment{factor: factor, until: endOf(ttl, s.now)}, s.Spent
+	for month := monthOf(s.now); month.Before(more.until); month, spent = month.AddDate(0, 1, 0), 0 {
+		if spent+s.inMonth(month, s.commitments...)+s.inMonth(month, more) > budget+rounding {
+			return false
+		}
+	}
+	return ttl > 0
+}
+
+// longestFit is in seconds, and whole minutes.
+func (s Spending) longestFit(budget float64, factor float64) int {
+	return 60 * sort.Search(longestTTL/60, func(minutes int) bool {
+		return !s.fits(budget, factor, boxclient.TTL(60*(minutes+1)+offerMargin))
+	})
+}
+
+// BudgetError is a start or an extension that could take a month past the budget.
+type BudgetError struct {
+	Budget float64
+	Spending
+	NoTimer   bool     // no auto-stop was asked for
+	Fits      int      // the longest TTL that would fit at this size, or 0
+	SmallFits int      // the same for a small box, if the size is open to choice and small is allowed and cheaper
+	Endless   []string // the running boxes that have no auto-stop
+}
+
+func (e *BudgetError) Error() string {
+	return fmt.Sprintf("the operator's BOX_MCP_MONTHLY_BUDGET_DOLLARS is %g, and this could pass it", e.Budget)
+}
+
+// checkBudget takes an ask in place of any time that its box is committed to already.
+func (l Limits) checkBudget(s Spending, a ask, unsettled []commitment) error {
+	s.commitments = slices.DeleteFunc(slices.Concat(s.commitments, unsettled), func(c commitment) bool { return c.boxID == a.key })
+	s.Committed = s.inMonth(monthOf(s.now), s.commitments...)
+	budget := l.MonthlyBudgetDollars
+	if s.fits(budget, a.factor, a.ttl) {
+		return nil
+	}
+	refusal := &BudgetError{Budget: budget, Spending: s, NoTimer: a.ttl == boxclient.NoAutoStop, Fits: s.longestFit(budget, a.factor)}
+	if small := priceFactor("small"); !a.running && small < a.factor && l.allowsSize("small") {
+		refusal.SmallFits = s.longestFit(budget, small)
+	}
+	for _, c := range s.commitments {
+		if c.until.IsZero() {
+			refusal.Endless = append(refusal.Endless, c.boxID)
+		}
+	}
+	return refusal
+}
