@@ -12,6 +12,7 @@ import (
 
 const (
 	jobsDir   = ".chatgpt-box-mcp/jobs/"
+	copiesDir = `"${TMPDIR:-/tmp}/.chatgpt-box-mcp-$UID/"`
 	someJobID = "job_00000000000000000000000000000001"
 )
 
@@ -47,8 +48,7 @@ func TestCancelKeepsTheStatusOfAnEndedJob(t *testing.T) {
 func TestJobsAcrossStopAndFork(t *testing.T) {
 	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		finished := s.newBox().exec("echo done").JobID
-		running := s.ok("box_job_start", args{"command": "echo so far; sleep 600"}).JobID
-		s.until("grep -q far " + jobsDir + running + "/stdout.log")
+		running := s.startJob("echo so far; sleep 600", "far\n")
 		s.awaitSnapshot()
 		fork := s.on(s.ok("box_fork", nil).Box.ID)
 		equal(t, "cancelled in the fork", fork.ok("box_job_cancel", args{"job_id": running}).Status, "lost")
@@ -79,7 +79,8 @@ func TestReusedPidIsNeverSignalled(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
 	id := s.ok("box_job_start", args{"command": "kill -KILL $PPID", "wait_seconds": 30}).JobID
-	s.sh(fmt.Sprintf(`sleep 0.05; setsid sleep 300 & echo $! >stranger; sed -i "s/^[0-9]*/$!/" %s%s/pid`, jobsDir, id))
+	s.sh(fmt.Sprintf(`sleep 0.05; setsid sleep 300 & echo $! >stranger; rm %[1]s%[3]s; cd %[2]s%[3]s
+		rm end.*; sed -i "s/[0-9]\+/$!/" claim; for start in start.*; do mv $start start.$!.${start#start.*.}; done`, copiesDir, jobsDir, id))
 	equal(t, "status", s.ok("box_job_status", args{"job_id": id}).Status, "lost")
 	equal(t, "cancel", s.ok("box_job_cancel", args{"job_id": id}).Status, "lost")
 	s.sh("kill -0 $(<stranger)")
@@ -88,7 +89,7 @@ func TestReusedPidIsNeverSignalled(t *testing.T) {
 func TestJobThatLostItsSupervisorCanStillBeCancelled(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	id := s.ok("box_job_start", args{"command": "kill -KILL $PPID; echo $$ >leader; sleep 300"}).JobID
+	id := s.ok("box_job_start", args{"command": "read -ra parent </proc/$PPID/stat; kill -KILL $PPID ${parent[3]}; echo $$ >leader; sleep 300"}).JobID
 	s.until("[[ -s leader ]]")
 	equal(t, "status", s.ok("box_job_status", args{"job_id": id}).Status, "running")
 	equal(t, "cancel", s.ok("box_job_cancel", args{"job_id": id}).Status, "cancelled")

@@ -193,18 +193,18 @@ func TestDamagedAndForeignJobDirectories(t *testing.T) {
 	for i, c := range []struct{ damage, status, complaint string }{
 		{damage: "rm *; echo 123 >pid", complaint: "another program"},
 		{damage: `cd ..; rm -r "$OLDPWD"; echo x >"$OLDPWD"`, complaint: "another program"},
-		{damage: "echo 2 >format", complaint: "upgrade the server"},
-		{damage: "head -c 999 /dev/urandom >status", status: "lost"},
-		{damage: ": >status; : >pid", status: "lost"},
-		{damage: `echo 'x[$(touch ~/owned)] x[$(touch ~/owned)] a b c' | tee pid >status`, status: "lost"},
-		{damage: "rm pid stdout.log stderr.log; mkfifo pid stdout.log; mkdir stderr.log", status: "succeeded"},
+		{damage: "echo 3 >format", complaint: "upgrade the server"},
+		{damage: "rm end.*; head -c 999 /dev/urandom >claim", status: "lost"},
+		{damage: "rm end.* start.* request.*", status: "lost"},
+		{damage: `rm end.*; x='x[$(touch owned)]'; echo "claim.$x.$x.a.b" | tee {start,end}".$x.$x.$x.$x" "gap.stdout.$x" "stdout.1$x" alive >claim`, status: "lost"},
+		{damage: "rm claim std*; mkfifo claim stdout.0000000000000000; mkdir stderr.0000000000000000", status: "succeeded"},
 	} {
 		t.Run(c.damage, func(t *testing.T) {
 			s := s.in(t)
 			count := fmt.Sprint("count", i)
 			command := args{"command": "echo x | tee -a " + count, "request_key": count}
 			id := s.ok("box_execute_command", command).JobID
-			s.sh("cd " + jobsDir + id + "; " + c.damage)
+			s.sh("rm " + copiesDir + id + "; cd " + jobsDir + id + "; " + c.damage) // as after a stop
 			for tool, given := range map[string]args{"box_job_status": {"job_id": id}, "box_job_cancel": {"job_id": id}, "box_execute_command": command} {
 				if c.complaint != "" {
 					s.fails(tool, given, c.complaint, "left alone")
@@ -216,9 +216,7 @@ func TestDamagedAndForeignJobDirectories(t *testing.T) {
 			equal(t, "runs", s.read(count), "x\n")
 		})
 	}
-	s.sh("[[ ! -e owned ]]")
-	s.fails("box_execute_command", args{"command": "rm -r .chatgpt-box-mcp"}, "the command started", "was deleted")
-	s.sh("true")
+	s.sh("[[ -z $(find . -name owned) ]]")
 }
 
 // The fixture is what format 1 wrote. It must open in every later release, so never regenerate it.

@@ -71,6 +71,7 @@ func trials() map[string]func(s *stack, name string) trial {
 		},
 		"box_job_status": jobTrial,
 		"box_job_logs":   jobTrial,
+		"box_job_input":  inputTrial,
 		"box_job_list": func(s *stack, name string) trial {
 			id := s.exec("echo " + name).JobID
 			return trial{right: func(r reply) bool { return r.Jobs[0].JobID == id }}

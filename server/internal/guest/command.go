@@ -15,17 +15,24 @@ const (
 	maxInlineBytes = 96_000
 )
 
+// prelude drops what a profile has exported that could be taken for a variable of ours, or changes what bash and our
+// tools do.
+const prelude = "unset BOX_MCP_CODE BOX_MCP_RUN POSIXLY_CORRECT BASH_COMPAT BASH_ENV TMOUT FUNCNEST EXECIGNORE CDPATH GREP_OPTIONS QUOTING_STYLE\n" +
+	"for name in " + lowerCaseNames + `; do [[ $name == *_proxy ]] || unset "$name"; done; unset name` + "\n" +
+	`export LC_ALL=C PATH="/usr/bin:/bin:$PATH"` + "\n"
+
 // Command returns the shell command that runs bash source with the fields of some structs as its variables.
 //
 // A field's sh tag is its variable. A bool is 1 or 0, a [time.Duration] or [Wait] is milliseconds, a slice is an
 // array, and a []byte is for printf %b. A struct's fields get its tag as a prefix, and a slice of structs gives an array
 // for each field. A string must hold no NUL.
 //
-// The code travels in the environment: on a command line it would flood ps, and "pkill -f sleep" would match it.
-// The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions.
-// Bash starts sooner in the C locale, so that is set here, and lib.sh keeps the user's own.
+// The code travels in the environment, and so does the word eval: "pkill -f" must find no word of ours to match.
+// The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions. Bash starts sooner in
+// the C locale. The rest lets a profile have aliases, read-only variables and set -e.
 func Command(parts []string, args ...any) string {
 	var code strings.Builder
+	code.WriteString(prelude)
 	for _, fields := range args {
 		assign(&code, "", reflect.ValueOf(fields))
 	}
@@ -37,8 +44,8 @@ func Command(parts []string, args ...any) string {
 			}
 		}
 	}
-	return `export BOX_MCP_LOCALE="${LC_ALL-}" LC_ALL=C BOX_MCP_CODE='unset BOX_MCP_CODE; ` +
-		strings.ReplaceAll(code.String(), "'", `'\''`) + `'; exec bash -pc 'eval "$BOX_MCP_CODE"'`
+	return `\command export LC_ALL=C BOX_MCP_RUN=eval BOX_MCP_CODE='` + strings.ReplaceAll(code.String(), "'", `'\''`) +
+		`' || :; \exec "$BASH" -pc '$BOX_MCP_RUN "$BOX_MCP_CODE"'`
 }
 
 // FitsInCommand reports whether data can travel inside a command.

@@ -5,11 +5,6 @@ declare marker
 # shellcheck disable=SC2034 # for the parts that follow
 silence='' sent=0 state=$HOME/.chatgpt-box-mcp uploads=$HOME/.chatgpt-box-mcp/uploads
 
-# The user's PATH and locale must not change what our tools do, but their commands get both back.
-user_path=$PATH user_locale=$BOX_MCP_LOCALE
-export PATH=/usr/bin:/bin:$PATH
-unset BOX_MCP_LOCALE
-
 printf '\n%s begin\n' "$marker"
 
 # emit KIND NAME=VALUE...: one line of the answer. No value holds a space, so text and bytes go as base64.
@@ -27,14 +22,38 @@ finish() {
 
 # refuse REASON [index=NUMBER] [detail=BASE64]
 refuse() {
+  if [[ $* == cannot_record ]] && find_closed_folder "$state"/{jobs,prunable,uploads} "$state"/*/; then refuse_closed; fi
   ! declare -F on_refusal >/dev/null || on_refusal "$@"
   emit refused "reason=$1" "${@:2}"
   finish
 }
 
-restore_user_environment() {
-  PATH=$user_path
-  if [[ $user_locale ]]; then LC_ALL=$user_locale; else unset LC_ALL; fi
+# find_closed_folder FOLDER...: sets closed to the first that the user may not use, of the state folder and these.
+# A fork can give dot folders to root, which must not be taken for a full disk or for an empty folder.
+find_closed_folder() {
+  for closed in "$state" "$@"; do
+    [[ -e $closed ]] || continue
+    [[ -d $closed && -r $closed && -w $closed && -x $closed ]] || return 0
+  done
+  closed=$HOME
+  [[ ! -e $state && ! -w $HOME ]]
+}
+
+refuse_closed() {
+  closed=${closed%/}
+  refuse cannot_record "detail=$(printf %s "~${closed#"$HOME"}" | base64 -w0)"
+}
+
+# open_pipe VARIABLE: opens an empty pipe for reading and writing. From bash 5.1 a here-string is one, and needs no process.
+open_pipe() {
+  local seed opened
+  if exec {seed}<<<'' && [[ -p /dev/fd/$seed ]]; then
+    read -r -u "$seed" _
+    exec {opened}<>"/dev/fd/$seed" {seed}<&-
+  else
+    exec {opened}<> <(:)
+  fi
+  printf -v "$1" %d "$opened"
 }
 
 # to_seconds VARIABLE MILLISECONDS: as flock, timeout and sleep take them.
@@ -45,7 +64,7 @@ to_seconds() {
 # pause MILLISECONDS: reads from a pipe that stays empty, which starts no program.
 pause() {
   local seconds
-  [[ $silence ]] || exec {silence}<> <(:)
+  [[ $silence ]] || open_pipe silence
   to_seconds seconds "$1"
   read -r -t "$seconds" -u "$silence"
 }

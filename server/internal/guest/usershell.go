@@ -13,7 +13,7 @@ func KeepUserShell() string {
 		"BASH_MONOSECONDS|BASH_REMATCH|BASH_SOURCE|BASH_SUBSHELL|BASH_VERSI*|BOX_MCP_NAME|DIRSTACK|EPOCHREALTIME|EPOCHSECONDS|EUID|" +
 		"FUNCNAME|GROUPS|HISTCMD|LINENO|OLDPWD|PIPESTATUS|PPID|PWD|RANDOM|SECONDS|SHELLOPTS|SRANDOM|UID"
 	// A function's body may hold a pattern that only extglob can parse.
-	return `\exec 7< <({ for BOX_MCP_NAME in "${!_@}" ` + strings.ToUpper(lowerCaseNames) + " " + lowerCaseNames + `; do ` +
+	return `\command exec 7< <({ for BOX_MCP_NAME in "${!_@}" ` + strings.ToUpper(lowerCaseNames) + " " + lowerCaseNames + `; do ` +
 		`case $BOX_MCP_NAME in (` + ownedByBash + `) ;; (*) \builtin declare -p "$BOX_MCP_NAME" ;; esac; done; ` +
 		`\builtin alias -p; \builtin echo shopt -s extglob; \builtin declare -f; ` +
 		`\builtin echo "builtin shopt -u extglob; builtin shopt -s ${BASHOPTS//:/ }; builtin shopt -so ${SHELLOPTS//:/ }"; } 2>/dev/null); `

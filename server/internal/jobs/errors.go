@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
@@ -22,22 +23,36 @@ const (
 	BadCwd        Problem = "bad_cwd"
 	OtherRequest  Problem = "other_request" // the id was started with other arguments
 	Deleted       Problem = "deleted"       // it started, and then its directory was removed
+	BadPattern    Problem = "bad_pattern"
+	NoPython      Problem = "no_python" // which a terminal needs
+
+	NoTerminal  Problem = "no_terminal"
+	Ended       Problem = "ended"
+	InputFull   Problem = "full"        // the program does not read its input
+	OtherText   Problem = "other_text"  // the key was used for other input
+	Overtaken   Problem = "overtaken"   // input that was sent later has been typed
+	Unconfirmed Problem = "unconfirmed" // the terminal took the input, and gave no receipt
 )
 
 // Error is a Problem with one job.
 type Error struct {
 	ID      string
 	Problem Problem
+	Detail  string // what is wrong with a pattern
+	Typed   int    // bytes of the input that went in
 }
 
 func (e *Error) Error() string { return e.ID + ": " + string(e.Problem) }
 
-// aboutJob turns a refusal into an Error. Every attempt meets the same one, so none has changed anything.
-func aboutJob(err error, id string) error {
-	for _, problem := range []Problem{Unknown, Foreign, UnknownFormat, BadCwd, OtherRequest} {
-		if guest.Refused(err, string(problem)) {
-			return failure.Mark(failure.NotDone, &Error{ID: id, Problem: problem})
-		}
+// jobError turns a refusal into an Error. Every attempt meets the same one, so none has changed anything.
+func jobError(err error, id string) error {
+	refusal, ok := errors.AsType[*guest.Refusal](err)
+	if !ok || !slices.Contains([]Problem{Unknown, Foreign, UnknownFormat, BadCwd, OtherRequest, BadPattern, NoPython, NoTerminal, Ended}, Problem(refusal.Reason)) {
+		return err
 	}
-	return err
+	problem := &Error{ID: id, Problem: Problem(refusal.Reason)}
+	if refusal.Detail != nil {
+		problem.Detail = string(*refusal.Detail)
+	}
+	return failure.Mark(failure.NotDone, problem)
 }

@@ -2,9 +2,9 @@
 # Ends a job and all that it started.
 source record.sh
 
-# Sets members to the job's live processes: its session, whatever carries its mark, and all their descendants.
+# Sets members to the job's live processes: its session, whatever carries its mark, their descendants and their sessions.
 find_members() {
-  local -A marked=() parent=() born=() found=()
+  local -A marked=() parent=() session_of=() born=() found=()
   local path p grew=1
   while read -r path; do
     marked[${path//[^0-9]/}]=1
@@ -12,13 +12,13 @@ find_members() {
   for path in /proc/[0-9]*; do
     p=${path#/proc/}
     read_process "$p" || continue
-    parent[$p]=${process[1]} born[$p]=${process[19]} group_of[$p]=${process[2]}
-    if [[ ${marked[$p]-} || ${process[3]} == "$session" || ${seen[$p]-} == "${born[$p]}" ]]; then found[$p]=1; fi
+    parent[$p]=${process[1]} born[$p]=${process[19]} group_of[$p]=${process[2]} session_of[$p]=${process[3]}
+    if [[ ${marked[$p]-} || $p == "$session" || ${process[3]} == "$session" || ${seen[$p]-} == "${born[$p]}" ]]; then found[$p]=1; fi
   done
   while ((grew)); do
     grew=0
     for p in "${!parent[@]}"; do
-      if [[ -z ${found[$p]-} && ${found[${parent[$p]}]-} ]]; then found[$p]=1 grew=1; fi
+      if [[ -z ${found[$p]-} && ${found[${parent[$p]}]-}${found[${session_of[$p]}]-} ]]; then found[$p]=1 grew=1; fi
     done
   done
   members=("${!found[@]}")
@@ -45,12 +45,12 @@ end_job() {
   signal_members TERM
   signal_members CONT
   while ((${EPOCHREALTIME/./} < give_up)); do
-    sleep 0.02
+    pause 20
     find_members || return 0
   done
   for ((tries = 0; tries < 20; tries++)); do
     signal_members KILL
-    sleep 0.02
+    pause 20
     find_members || return 0
   done
   for p in "${members[@]}"; do echo "$p ($(<"/proc/$p/comm"))"; done >"$dir/survivors"

@@ -2,7 +2,6 @@ package jobs
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"math"
 	"strings"
@@ -14,13 +13,11 @@ import (
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 )
 
-var (
-	//go:embed supervise.sh
-	superviseScript string
-	//go:embed launch.sh
-	launchScript string
-	//go:embed plain.sh
-	plainScript string
+const (
+	// previewBytes of a script are stored, for the list. The rest is only ever in memory.
+	previewBytes = 2048
+	// maxArgumentScript is the longest script that fits in a command whatever its bytes. Others go as a payload.
+	maxArgumentScript = 16 << 10
 )
 
 // Kind decides how long a job's directory is kept.
@@ -39,6 +36,7 @@ type Spec struct {
 	Script    string
 	Cwd       string        // absolute, or relative to the home directory
 	KillAfter time.Duration // zero for never
+	Terminal  bool
 }
 
 // IDFor derives a job's id from the caller's key. The box is part of it because a fork copies its source's jobs.
@@ -48,7 +46,11 @@ func IDFor(boxID, key string) string {
 
 // fingerprint tells a repeat of this request from another one under the same id. It is stored, so it must not change.
 func (s Spec) fingerprint() string {
-	return guest.Hash(fmt.Appendf(nil, "%s\x00%d\x00%s\x00%s", s.Kind, int(s.KillAfter.Seconds()), s.Cwd, s.Script))
+	request := fmt.Appendf(nil, "%s\x00%d\x00%s\x00%s", s.Kind, int(s.KillAfter.Seconds()), s.Cwd, s.Script)
+	if s.Terminal {
+		request = append(request, "\x00terminal"...)
+	}
+	return guest.Hash(request)
 }
 
 // directory spells Cwd so that cd reads nothing into it: not "-", and not a search of CDPATH.
@@ -66,30 +68,46 @@ type launchArgs struct {
 	Call      string `sh:"call"` // tells a resend of this call from a repeat of its request
 	KillAfter int    `sh:"kill_after"`
 	Cwd       string `sh:"cwd"`
+	Script    string `sh:"script"` // empty if it is the payload
+	Preview   []byte `sh:"preview"`
+	Terminal  string `sh:"terminal_code"`
 }
 
 // Launch starts a job, or attaches to it if its id has been started before.
 func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, error) {
-	parts := []string{recordScript, claimScript, superviseScript}
+	parts := view.parts(claimScript, relayScript, repairScript, shellScript, superviseScript)
 	if spec.KillAfter > 0 {
 		parts = append(parts, killScript)
 	}
-	program := guest.Program[launchArgs, report]{Parts: append(parts, launchScript)}
-	reply, err := program.AwaitWith(ctx, shell, launchArgs{
+	args := launchArgs{
 		Report: view.args(ctx, shell, spec.ID), Kind: spec.Kind, Request: spec.fingerprint(), Call: guest.NewToken(),
 		KillAfter: int(spec.KillAfter.Seconds()), Cwd: spec.directory(),
-	}, guest.Payload{Data: []byte(spec.Script)})
+		Preview: scramble([]byte(spec.Cwd + "\x00" + spec.Script[:min(len(spec.Script), previewBytes)])),
+	}
+	if spec.Terminal {
+		args.Terminal = terminalScript
+	}
+	program := guest.Program[launchArgs, report]{Parts: append(parts, launchScript), UserShell: true}
+	var reply guest.Reply[report]
+	var err error
+	if len(spec.Script) <= maxArgumentScript {
+		args.Script = spec.Script
+		reply, err = program.Await(ctx, shell, args)
+	} else {
+		reply, err = program.AwaitWith(ctx, shell, args, guest.Payload{Data: []byte(spec.Script)})
+	}
 	switch {
-	case guest.Refused(err, guest.CannotRecord) && reply.Resent:
-		err = failure.Mark(failure.Unknown, ErrUnrecorded)
 	case guest.Refused(err, guest.CannotRecord):
-		err = failure.Mark(failure.NotDone, ErrUnrecorded)
+		if reply.Answer.Blocked {
+			err = failure.Mark(failure.NotDone, err)
+		}
+		err = fmt.Errorf("%w: %w", ErrUnrecorded, err)
 	case guest.Refused(err, guest.Busy):
 		err = failure.Mark(failure.Unknown, err) // whoever holds the lock may be starting it
 	case guest.Refused(err, string(Unknown)):
 		err = failure.Mark(failure.Done, &Error{ID: spec.ID, Problem: Deleted})
 	}
-	return reply.Answer.run(view), aboutJob(err, spec.ID)
+	return reply.Answer.run(view), jobError(err, spec.ID)
 }
 
 // RunUnrecorded runs a short script once, with no job behind it, and kills it when view's wait is over.
@@ -106,7 +124,7 @@ func RunUnrecorded(ctx context.Context, shell guest.Shell, spec Spec, view View)
 	}{fmt.Sprintf("%.3f", limit.Seconds()), keep, spec.directory(), spec.Script}
 	started := time.Now()
 	result, err := shell.API.Run(ctx, shell.BoxID, boxclient.Command{
-		Text:           guest.Command([]string{plainScript}, args),
+		Text:           guest.KeepUserShell() + guest.Command([]string{shellScript, plainScript}, args),
 		TimeoutSeconds: int(math.Ceil(limit.Seconds())) + 2,
 	})
 	if err != nil {

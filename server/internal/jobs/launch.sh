@@ -1,57 +1,77 @@
 # shellcheck shell=bash
 # Starts a job unless it has started already, then reports on it.
 source ../guest/receive.sh
+source report.sh
 source supervise.sh
+source until.sh
 
-declare job kind request call kill_after cwd wait payload_parts
-select_job "$job"
+declare job cwd wait
 
-# A log starts with a NUL so that grep takes it for binary. Otherwise "grep -r word ." in the home directory would find
-# its own output there, and chase it until the disk is full.
-install_job() {
-  echo 1 >"$dir/format" &&
-    echo "$kind $request $call" >"$dir/request" &&
-    receive "$dir/script" &&
-    printf '\0' >"$dir/stdout.log" && printf '\0' >"$dir/stderr.log" &&
-    write_status running -
+# A refusal holds for every attempt of this call. One that arrives late, when the cause has gone, must not run.
+refuse_for_good() {
+  if make_copies && : >"$copies/$1.$call"; then emit blocked; fi
+  refuse "$1"
+} 2>/dev/null
+
+# Sets script to the payload, by way of a file that no search of the home directory meets for long.
+receive_script() {
+  local file=$uploads/$call.$$
+  if make_copies; then file=$copies/$call.$$; else make_private "$uploads"; fi
+  receive "$file" && IFS= read -r -N 1000000 script <"$file"
+  rm -f -- "$file"
+  [[ $script ]] || refuse "$problem"
 }
 
-start_supervisor() {
-  local code
-  code=$(
-    echo unset BOX_MCP_CODE
-    declare -p state box boot id dir kind kill_after user_path user_locale
-    # Only what it needs: copying and parsing the rest would add milliseconds to every command.
-    declare -f supervise relay drain exec_job prune read_process write_status restore_user_environment
-    ((kill_after == 0)) || declare -f enforce_timeout end_job find_members signal_members read_records leader_is_alive
-    echo supervise
-  )
-  # This returns when the last holder of descriptor 5 has closed it.
-  # shellcheck disable=SC2016 # the supervisor expands it
-  : "$(BOX_MCP_CODE=$code exec setsid -f bash -pc 'eval "$BOX_MCP_CODE"' 5>&1 </dev/null >/dev/null 2>&1)"
-}
-
-check_format || refuse "$problem"
-if ! has_started; then
-  cd -- "$HOME" || refuse bad_cwd
-  [[ -z $cwd ]] || cd -- "$cwd" || refuse bad_cwd
-  if claim; then
-    install_job && start_supervisor
-    has_started || {
-      # The directory stays, since another launcher may be waiting for its lock.
-      rm -f -- "$dir"/{request,script,stdout.log,stderr.log,status,pid}
-      refuse "${problem:-cannot_record}"
-    }
-    exec 9<&-
+# A launcher of format 1 that was cut off has left a folder in which nothing ran. Its lock keeps out any other.
+take_over_format_1() {
+  if lock -x 1000 && ! has_started; then
+    rm -f -- "$dir"/{request,script,stdout.log,stderr.log,status,pid}
+    make_folder && format=2
   fi
-fi
-((payload_parts == 0)) || discard_payload
+}
 
-if [[ -f $dir/request ]]; then
-  read -r -n 200 _ first_request first_call _ <"$dir/request"
-  [[ $first_request == "$request" ]] || refuse other_request
-  [[ $first_call == "$call" ]] || emit replayed
-else
-  emit replayed
+# The supervisor has a process group of its own and none of our streams, so it outlives the call.
+# What it says also cuts short our pauses, so its job's end is seen at once.
+start_supervisor() {
+  local news='' part
+  [[ $silence ]] || open_pipe silence
+  set -m
+  (exec 5>"/dev/fd/$silence" {silence}<&- </dev/null &>/dev/null && set +m && supervise) &
+  set +m
+  until IFS= read -r -t 0.1 -u "$silence" part; do
+    news+=$part
+    kill -0 $! 2>/dev/null || read -r -t 0 -u "$silence" || break
+  done
+  [[ $news$part != cannot_record ]] || refuse_for_good cannot_record
+}
+
+# Waits for another launcher's supervisor, which gives the job up if it cannot record it.
+wait_for_start() {
+  local tries
+  for ((tries = 0; tries < 500; tries++)); do
+    has_started || { ((format == 1)) && refuse busy; } || refuse cannot_record
+    if [[ $pid || $status ]] || ! supervisor_is_alive; then return; fi
+    pause 10
+  done
+  refuse busy
+}
+
+[[ -z $until_pattern ]] || check_pattern
+open_job "$job"
+((format == 2)) || has_started || take_over_format_1 9<"$dir"
+if ((format == 2)) && ! has_started; then
+  for reason in bad_cwd no_python cannot_record; do
+    [[ -z $copies || ! -e $copies/$reason.$call ]] || refuse_for_good "$reason"
+  done
+  cd -- "$HOME" && cd -- "${cwd:-.}" || refuse_for_good bad_cwd
+  [[ -z $terminal_code ]] || hash python3 2>/dev/null || refuse_for_good no_python
+  [[ $script ]] || receive_script
+  start_supervisor
 fi
+exec 7<&-
+((${payload_parts:-0} == 0)) || discard_payload
+
+wait_for_start
+[[ -z $job_request || $job_request == "$request" ]] || refuse other_request
+[[ $job_call == "$call" ]] || emit replayed
 report "$wait"

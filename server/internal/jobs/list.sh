@@ -1,21 +1,60 @@
 # shellcheck shell=bash
-# Lists the newest jobs with the start of their scripts, and writes nothing.
-source record.sh
+# Lists every job that runs, and then the newest of the others. It writes nothing.
+source report.sh
 
 declare limit preview
-listed=0
-cd -- "$state/jobs" 2>/dev/null || finish
+declare -A started=() ended=() listed=()
+check_access
+read_marks
+marks_are_read=1
 
-# Each line is a directory's name and its start record, whose fifth field is the time.
-while IFS=/ read -r name _; do
-  select_job "$name"
-  if [[ ! $name =~ ^job_[0-9a-f]{32}$ ]] || ! check_format; then continue; fi
-  wait_for_end 0
-  [[ $status ]] || continue # pruned just now
-  if ((listed++ == limit)); then
-    emit more
-    break
-  fi
-  emit_job "script=$([[ -f $dir/script ]] && head -c "$preview" -- "$dir/script" | base64 -w0)"
-done < <(find . -mindepth 2 -maxdepth 2 -name pid -type f -printf '%P\0' | xargs -0r grep -saHm1 . -- | sort -k5,5nr)
+# emit_listed: format 1 has the script itself, and no cwd.
+emit_listed() {
+  local file=$dir/command
+  ((format == 2)) || file=$dir/script
+  listed[$id]=1
+  emit_job "format=$format" "command=$([[ -f $file ]] && head -c "$preview" -- "$file" | base64 -w0)"
+}
+
+for path in "$state"/jobs/job_*/{start,end}.*; do
+  name=${path%/*} record=${path##*/}
+  if [[ $record == end.* ]]; then ended[${name##*/}]=1; else started[${name##*/}]=${record#start.*.*.}; fi
+done
+unset 'started[job_*]'
+for path in "$state"/jobs/job_*; do
+  select_job "${path##*/}"
+  [[ -z ${started[$id]-} && $id =~ ^job_[0-9a-f]{32}$ ]] || continue
+  if check_format; then read_records; else started_at='' && [[ $marks == *"$id"* ]] || emit skipped "id=$id"; fi
+  [[ -z $started_at ]] || started[$id]=$started_at
+  [[ -z $started_at || -z $status ]] || ended[$id]=1
+done
+# A job may run on though its folder has gone.
+find_copies
+for path in $marks ${copies:+"$copies"/job_*}; do
+  select_job "${path##*/}"
+  [[ -z ${started[$id]-} ]] || continue
+  check_format
+  read_status
+  [[ $status != running ]] || started[$id]=${started_at:-0}
+done
+mapfile -t newest < <(for name in "${!started[@]}"; do echo "${started[$name]} $name"; done | sort -rn)
+
+for wanted in running other; do
+  for line in "${newest[@]}"; do
+    select_job "${line##* }"
+    [[ -z ${listed[$id]-} && ($wanted == other || -z ${ended[$id]-}) && $id =~ ^job_[0-9a-f]{32}$ ]] || continue
+    check_format
+    read_status
+    if [[ $problem && $status != running ]]; then
+      [[ $wanted == running ]] || emit skipped "id=$id"
+    elif [[ $status == running || ($status && $wanted == other) ]]; then
+      if ((${#listed[@]} >= 1000)) || { [[ $status != running ]] && ((${#listed[@]} >= limit)); }; then
+        emit more
+        finish
+      fi
+      ((repairs++ > 2)) || wait_for_repair
+      emit_listed
+    fi
+  done
+done
 finish

@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # Reports on a job, and writes nothing.
-source record.sh
+source report.sh
+source until.sh
 
 declare job wait
-select_job "$job"
-check_format || refuse "$problem"
+[[ -z $until_pattern ]] || check_pattern
+open_job "$job"
 report "$wait"

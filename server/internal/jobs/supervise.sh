@@ -1,97 +1,183 @@
 # shellcheck shell=bash
-# The supervisor: a detached process that holds a job's lock on descriptor 9, runs its script, and records the end.
-source claim.sh
+# The supervisor: a detached process that claims a job, runs its script, keeps its folder whole and records its end.
+# It tells the launcher how things stand on descriptor 5, and hears from its own children on descriptor 6.
 source kill.sh
+source relay.sh
+source repair.sh
+source shell.sh
 
-# Set by the launcher.
-declare kind kill_after
+declare kind request call kill_after script terminal_code
 
-# relay LOG: output goes through a pipe, because "echo >/dev/stderr" would truncate a log that was handed over as a file.
-relay() {
-  exec >/dev/null 3>&- 4>&- 5>&- 9<&-
-  cat >>"$1" || {
-    # The disk is full. Keep reading, so that the command does not die of a broken pipe.
-    : >"$dir/incomplete"
-    cat
-  }
-  echo >&7
+# keep_record NAME: a record that repair will put back.
+keep_record() {
+  own_records+=("$1")
+  record "$1"
 }
 
-# Waits until the relays have stored what the script wrote, but not for a child that it left in the background.
-drain() {
-  local open=2 tries
-  for ((tries = 0; tries < 40 && open > 0; tries++)); do
-    if read -r -t 0.025 -u 7; then
-      ((open--))
-    elif ! read -r -t 0 <"/proc/$1/fd/0" && ! read -r -t 0 <"/proc/$2/fd/0"; then
-      break
-    fi
-  done
+install_job() {
+  local input=plain
+  [[ -z $terminal_code ]] || input=terminal
+  keep_record "request.$kind.$request.$call.$input" &&
+    : >"$dir/stdout.0000000000000000" && keep_segment stdout.0000000000000000 &&
+    : >"$dir/stderr.0000000000000000" && keep_segment stderr.0000000000000000 &&
+    printf %b "$preview" >"$dir/command"
 }
 
-# The start record is written by the process that then becomes the script: no record means that nothing ran.
+# A script that speaks of its own file is given one. It has no name, so no search finds it.
+# shellcheck disable=SC2016 # the words themselves
+give_script_a_file() {
+  local file=$own_copy.sh opened
+  [[ $own_copy && ($script == *'$0'* || $script == *'${0'* || $script == *BASH_SOURCE*) ]] || return 0
+  printf %s "$script" >"$file" && exec {opened}<"$file" && script="BASH_ARGV0=/proc/$BASHPID/fd/$opened; "'. "$0"'
+  rm -f -- "$file"
+}
+
+# Nothing has run, so a later launch may have the job.
+release() {
+  rm -f -- "$dir"/{request.*,std*,command,claim}
+  [[ -z $own_copy ]] || : >"$own_copy"
+  echo cannot_record >&5
+  exit
+}
+
+# The start record is written by the process that then becomes the script.
 exec_job() {
+  local name opened typed
+  # Bash also ignores INT and QUIT in a child that "&" starts.
+  trap - HUP INT QUIT TERM PIPE
+  if [[ $terminal_code ]]; then open_pipe typed && exec 9<&"$typed"; fi
   read_process "$BASHPID"
-  echo "$BASHPID ${process[19]} $boot $box $EPOCHREALTIME" >"$dir/pid" || {
-    : >"$dir/pid"
+  name=start.$BASHPID.${process[19]}.$EPOCHREALTIME
+  exec 8<<<"$script" && echo >"$dir/$name" && record "$name" || {
+    rm -f -- "$dir/$name"
+    echo unrecorded >&6
     exit
   }
-  export BOX_MCP_JOB=$box/$id PAGER=cat GIT_PAGER=cat SYSTEMD_PAGER=cat EDITOR=false VISUAL=false GIT_EDITOR=true \
-    GIT_TERMINAL_PROMPT=0 GH_PROMPT_DISABLED=1 PIP_NO_INPUT=1 DEBIAN_FRONTEND=noninteractive PYTHONUNBUFFERED=1
-  local setsid
-  hash setsid && setsid=${BASH_CMDS[setsid]}
-  restore_user_environment
-  # Bash ignores these two in a child that "&" starts.
-  trap - INT QUIT
-  exec "$setsid" "$BASH" "$dir/script" >&3 2>&4 3>&- 4>&- 5>&- 6>&- 7>&- 8>&- 9<&-
+  echo "started $name" >&6
+  for opened in /proc/self/fd/??*; do
+    opened=${opened##*/}
+    exec {opened}<&-
+  done
+  exec >&3 2>&4 3>&- 4>&- 5>&- 6>&-
+  export BOX_MCP_JOB=$box/$id
+  if [[ $terminal_code ]]; then
+    prepare_shell TERM=xterm-256color PYTHON_BASIC_REPL=1
+    BOX_MCP_DIR=$dir exec -a BOX_MCP_TTY python3 -I -S - "${user_shell[@]}" <<<"$terminal_code"
+  fi
+  prepare_plain_shell
+  exec setsid "${user_shell[@]}" 9<&-
 }
 
-# Writes a line to descriptor 6 before and after it ends the job. The supervisor closes its input to call it off.
-enforce_timeout() {
-  exec >/dev/null 3>&- 4>&- 5>&-
-  read -r -t "$kill_after"
-  (($? > 128)) || return 0
-  echo >&6
-  end_job 5000
-  echo >&6
+# Whether the relays have nothing left to store. A child in the background can keep them open for ever.
+relays_are_idle() {
+  local pipe
+  for pipe in "/proc/$out_relay/fd/"{0,8} "/proc/$err_relay/fd/"{0,8}; do
+    if read -r -t 0 <"$pipe"; then return 1; fi
+  done
 }
 
 # Markers sort by the time at which their runs ended, so a long run is not pruned the moment it finishes.
 prune() {
-  : >"$state/prunable/${EPOCHREALTIME/./}-$id"
+  make_private "$state/prunable"
+  echo >"$state/prunable/${EPOCHREALTIME/./}-$id"
   local markers=("$state"/prunable/*-job_*) old doomed=()
   ((${#markers[@]} > 200)) || return 0
-  for old in "${markers[@]:0:${#markers[@]}-200}"; do doomed+=("$state/jobs/${old##*-}" "$old"); done
+  for old in "${markers[@]:0:${#markers[@]}-200}"; do doomed+=("$state/jobs/${old##*-}" ${copies:+"$copies/${old##*-}"} "$old"); done
   rm -rf -- "${doomed[@]}"
 }
 
-# Descriptor 5 leads to the launcher, which goes on once the start record exists and 5 is closed.
-supervise() {
-  local out err code outcome=failed
-  exec 7<> <(:)
-  exec 3> >(relay "$dir/stdout.log")
-  out=$!
-  exec 4> >(relay "$dir/stderr.log")
-  err=$!
-  if ((kill_after > 0)); then
-    exec 6<> <(:)
-    exec 8> >(enforce_timeout)
-  fi
-  exec_job &
-  exec 3>&- 4>&- 5>&-
-  wait $!
-  code=$?
-  exec 8>&-
-  [[ -s $dir/pid ]] || exit
-
-  ((code)) || outcome=succeeded
-  if ((kill_after > 0)) && read -r -t 0 -u 6; then
-    outcome=timed_out
-    read -r -u 6 && read -r -t 10 -u 6
-  fi
+record_end() {
+  repair || : >"$dir/incomplete"
   [[ ! -e $dir/cancel ]] || outcome=cancelled
-  drain "$out" "$err"
-  write_status "$outcome" "$code"
-  exec 9<&-
+  record "end.$outcome.$code.$EPOCHREALTIME"
+  echo ended >&5
+  exec 5>&-
+  phase=ended
   [[ $kind != command ]] || prune
+}
+
+on_event() {
+  case $1 in
+  started) own_records+=("$2") && echo started >&5 ;;
+  unrecorded) release ;;
+  exited)
+    code=$2 phase=draining drained_by=$((${EPOCHREALTIME/./} + 3000000))
+    if [[ -z $outcome ]]; then ((code)) && outcome=failed || outcome=succeeded; fi
+    ;;
+  closed) ((open_relays--)) ;;
+  keep) keep_segment "$2" ;;
+  drop) drop_segment "$2" ;;
+  gap) [[ -e $dir/$2 ]] || keep_record "$2" ;;
+  esac
+}
+
+on_tick() {
+  local now=${EPOCHREALTIME/./}
+  case $phase in
+  running)
+    repair
+    echo "$EPOCHREALTIME" 3<>"$dir/alive" >&3
+    if ((kill_after > 0 && now >= began + kill_after * 1000000)) && [[ -z $outcome ]]; then
+      outcome=timed_out
+      end_job 5000
+    elif ! kill -0 "$waiter" && ! read -r -t 0 -u "$events"; then
+      read_records
+      leader_is_alive || is_marked || phase=draining drained_by=0 outcome=${outcome:-lost}
+    fi
+    ;;
+  draining)
+    if relays_are_idle; then ((idle_ticks++)); else idle_ticks=0; fi
+    ((idle_ticks < 3 && now < drained_by)) || record_end
+    ;;
+  # What a child in the background prints is still logged, but a folder that was pruned stays away.
+  ended) [[ ! -f $dir/format ]] || repair_logs ;;
+  esac
+}
+
+supervise() {
+  local events waiter out_relay err_relay open_relays=2 phase=running outcome='' code=- drained_by idle_ticks=0
+  local began=${EPOCHREALTIME/./} line='' part tick
+  # Only KILL ends the supervisor and its helpers, so a "pkill" that is meant for something else does not.
+  trap '' HUP INT QUIT TERM PIPE
+  silence=''
+  claim
+  case $? in
+  1) echo beaten >&5 && exit ;;
+  2) echo cannot_record >&5 && exit ;;
+  esac
+  install_job || release
+  give_script_a_file
+
+  open_pipe events
+  exec 6>"/dev/fd/$events"
+  exec 3> >(exec {events}<&- && relay stdout 3>>"$dir/stdout.0000000000000000")
+  out_relay=$!
+  exec 4> >(exec {events}<&- && relay stderr 3>>"$dir/stderr.0000000000000000")
+  err_relay=$!
+  {
+    exec_job &
+    exec 3>&- 4>&- 7<&-
+    wait $!
+    echo "exited $?" >&6
+  } &
+  waiter=$!
+  exec 3>&- 4>&- 7<&-
+  cd /
+
+  while [[ $phase != ended ]] || ((open_relays)); do
+    [[ $phase == draining ]] && tick=0.01 || tick=0.25
+    # A read that times out may have taken a part of a line.
+    if IFS= read -r -t "$tick" -u "$events" part; then
+      # shellcheck disable=SC2086 # an event and its value
+      on_event $line$part
+      line=''
+      [[ $phase != draining ]] || ((open_relays)) || record_end
+      ((${EPOCHREALTIME/./} < ${ticked:-began} + 250000)) && continue
+    else
+      line+=$part
+    fi
+    ticked=${EPOCHREALTIME/./}
+    on_tick
+  done
+  [[ ! -f $dir/format ]] || repair_logs
 }

@@ -42,6 +42,15 @@ func HeadAndTail(maxChars int) Window {
 	return Window{shape: headAndTail, fetch: fetchBytes(maxChars / 2)}
 }
 
+// Since moves the start of a HeadAndTail window to a byte offset.
+func (w Window) Since(from int64) Window {
+	w.from = from
+	return w
+}
+
+// From is the offset before which nothing is asked for.
+func (w Window) From() int64 { return w.from }
+
 // Page shows a log from a byte offset on.
 func Page(from int64, maxChars int) Window {
 	return Window{shape: page, from: from, fetch: fetchBytes(maxChars)}
@@ -55,7 +64,7 @@ func (w Window) Bytes() (offset, length, tailLength int64) {
 	case page:
 		return max(w.from-redact.Margin, 0), w.fetch + 2*redact.Margin, 0
 	case headAndTail:
-		return 0, w.fetch + redact.Margin, w.fetch + redact.Margin
+		return max(w.from-redact.Margin, 0), w.fetch + 2*redact.Margin, w.fetch + redact.Margin
 	default:
 		return 0, 0, w.fetch + redact.Margin
 	}
@@ -67,11 +76,12 @@ type Chunk struct {
 	Data   []byte
 }
 
-// Log is what was fetched for a Window: one chunk, or a head and a tail with a gap between them.
+// Log is what was fetched for a Window, in the order of its offsets.
 type Log struct {
 	Window  Window
 	Size    int64
 	Chunks  []Chunk
+	Gaps    []Gap
 	Growing bool
 }
 
@@ -111,23 +121,25 @@ func need(spans []span) int {
 
 func (l Log) spans(redactor *redact.Redactor) []span {
 	var spans []span
-	for _, chunk := range l.Chunks {
-		s := span{base: chunk.Offset, start: chunk.Offset, raw: chunk.Data, shown: redactor.Bytes(chunk.Data)}
-		cutShort := chunk.Offset+int64(len(chunk.Data)) < l.Size
+	from := l.start()
+	for _, chunk := range l.stretches() {
+		end := chunk.Offset + int64(len(chunk.Data))
+		s := span{base: chunk.Offset, start: chunk.Offset, raw: chunk.Data, shown: l.mask(redactor, chunk)}
+		cutShort := end < l.Size && l.after(end) == end
 		var read int
-		s.cells, read = clean(s.shown, l.Growing || cutShort)
+		s.cells, read = clean(s.shown, cutShort || (l.Growing && end >= l.Size))
 		s.end = chunk.Offset + int64(read)
-		if l.Window.shape == page {
-			s.start = l.Window.from
-		} else if chunk.Offset > 0 {
+		if chunk.Offset > 0 && !l.resumesAt(chunk.Offset) {
 			s.start += redact.Margin
 		}
+		s.start = max(s.start, from)
 		if cutShort {
-			s.end = chunk.Offset + int64(len(chunk.Data)) - redact.Margin
+			s.end = end - redact.Margin
 			s = s.first(s.index(s.end))
 		}
 		s.cells = s.cells[s.index(s.start):]
-		s.end = max(s.end, min(s.start, l.Size))
+		s.start = min(s.start, l.Size)
+		s.end = max(s.end, s.start)
 		spans = append(spans, s)
 	}
 	return spans
@@ -166,14 +178,15 @@ func (l Log) show(spans []span, maxChars int) Text {
 	case l.Window.shape == page:
 		shown := head.first(maxChars)
 		t.write(shown)
-		t.NextOffset = shown.end
+		t.NextOffset = l.after(shown.end)
 		if shown.end < head.end || head.base+int64(len(head.raw)) < l.Size {
-			t.OmittedOffset, t.OmittedBytes = shown.end, l.Size-shown.end
+			t.OmittedOffset, t.OmittedBytes = t.NextOffset, l.Size-t.NextOffset
 		}
 	case l.Window.shape == tail || (len(spans) == 1 && len(head.cells) <= maxChars) || maxChars < 2*gapMarkerRoom:
 		end = end.last(maxChars)
 		t.write(end)
-		t.NextOffset, t.OmittedBytes = end.end, end.start
+		t.NextOffset, t.OmittedOffset = end.end, min(l.Window.from, end.start)
+		t.OmittedBytes = end.start - t.OmittedOffset
 	default:
 		room := maxChars - gapMarkerRoom
 		head = head.first(max(room/2, room-len(end.cells)))

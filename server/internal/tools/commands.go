@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -26,7 +27,7 @@ func (t commandTools) list() []toolkit.Tool {
 		toolkit.New(toolkit.Spec{
 			Name: "box_job_start", Title: "Start a job", Access: toolkit.Destructive, Invoking: "Starting a job…", Invoked: "Started a job",
 			Description: "Start a bash script in the background, such as a server or a long build, and return its job_id. It can change or delete anything in the box, and reach the internet. " +
-				"It runs until it ends, is cancelled, or the box stops.",
+				"It runs until it ends, is cancelled, or the box stops. Set terminal for a prompt, REPL, debugger or watcher.",
 		}, t.startJob),
 	}
 }
@@ -58,7 +59,7 @@ func (a commandArgs) spec(key string, kind jobs.Kind) jobs.Spec {
 
 type executeArgs struct {
 	commandArgs
-	TimeoutSeconds int  `json:"timeout_seconds" default:"30" min:"1" max:"60"`
+	TimeoutSeconds int  `json:"timeout_seconds" default:"30" min:"1" max:"60" arg:"wait"`
 	KillOnTimeout  bool `json:"kill_on_timeout" default:"false"`
 	MaxCharacters  int  `json:"max_characters" default:"20000" min:"1" max:"100000"`
 }
@@ -70,9 +71,9 @@ func (t commandTools) executeCommand(ctx context.Context, args executeArgs) (*ru
 	if args.KillOnTimeout {
 		job.KillAfter, wait = wait, wait+killAllowance
 	}
-	r, err := t.launch(ctx, args.BoxID, key, job, wait, args.MaxCharacters)
+	r, err := t.launch(ctx, args.BoxID, key, job, jobs.View{Wait: wait}, args.MaxCharacters)
 	if errors.Is(err, jobs.ErrUnrecorded) && failure.OutcomeOf(err) == failure.NotDone && args.RequestKey == "" && guest.FitsInCommand([]byte(job.Script)) {
-		return t.executeUnrecorded(ctx, args, job)
+		return t.executeUnrecorded(ctx, args, job, err)
 	}
 	if err == nil && args.KillOnTimeout && r.Status == string(jobs.Running) {
 		r.AddNote("It will be killed %d s after its start.", args.TimeoutSeconds)
@@ -80,39 +81,51 @@ func (t commandTools) executeCommand(ctx context.Context, args executeArgs) (*ru
 	return r, err
 }
 
-// executeUnrecorded lets the user free space on a disk that is too full to hold a job.
-func (t commandTools) executeUnrecorded(ctx context.Context, args executeArgs, job jobs.Spec) (*runResult, error) {
+// executeUnrecorded lets the user mend what keeps the box from holding a job: a full disk, or a folder of root's.
+func (t commandTools) executeUnrecorded(ctx context.Context, args executeArgs, job jobs.Spec, why error) (*runResult, error) {
 	view := jobs.View{Wait: seconds(args.TimeoutSeconds), Stdout: output.Tail(args.MaxCharacters)}
 	run, err := jobs.RunUnrecorded(ctx, t.Fleet.Shell(args.BoxID), job, view)
 	if err != nil {
-		return nil, failure.IfUnknown(err, "The disk is too full to record a job, so the command was sent plainly, and may have run. Check its effects before you repeat it.")
+		return nil, failure.IfUnknown(err, "The box could not record a job, so the command was sent plainly, and may have run. Check its effects before you repeat it.")
 	}
 	r := t.showRun(run, args.MaxCharacters)
-	r.AddNote("The box could not record a job, most likely because its disk is full. The command ran once with no job_id, and only the end of its output was kept. Free some space.")
+	r.AddNote("The command ran once with no job_id, and only the end of its output was kept.")
+	if cause, next := closedFolder(why); cause != "" {
+		r.AddNote("No job could be recorded, since %s. %s", cause, next)
+	} else {
+		r.AddNote("The box could not record a job, most likely because its disk is full. Free some space.")
+	}
 	return r, nil
 }
 
 type startJobArgs struct {
 	commandArgs
-	WaitSeconds int `json:"wait_seconds" default:"0" min:"0"`
+	Terminal bool `json:"terminal" default:"false"`
+	waitArgs
 }
+
+func (a startJobArgs) Check() error { return cmp.Or(a.commandArgs.Check(), a.waitArgs.Check()) }
 
 func (t commandTools) startJob(ctx context.Context, args startJobArgs) (*runResult, error) {
 	key := args.key()
-	return t.launch(ctx, args.BoxID, key, args.spec(key, jobs.KindJob), seconds(args.WaitSeconds), briefOutputChars)
+	job := args.spec(key, jobs.KindJob)
+	job.Terminal = args.Terminal
+	return t.launch(ctx, args.BoxID, key, job, jobs.View{Wait: args.wait(), Until: args.Until}, briefOutputChars)
 }
 
-func (t commandTools) launch(ctx context.Context, boxID, key string, job jobs.Spec, wait time.Duration, maxChars int) (*runResult, error) {
-	window := output.HeadAndTail(maxChars)
-	r, err := t.followJob(ctx, boxID, wait, maxChars, func(shell guest.Shell) (jobs.Run, error) {
-		return jobs.Launch(ctx, shell, job, jobs.View{Wait: wait, Stdout: window, Stderr: window})
+func (t commandTools) launch(ctx context.Context, boxID, key string, job jobs.Spec, view jobs.View, maxChars int) (*runResult, error) {
+	view.Stdout, view.Stderr = output.HeadAndTail(maxChars), output.HeadAndTail(maxChars)
+	r, err := t.followJob(ctx, boxID, view, maxChars, func(shell guest.Shell) (jobs.Run, error) {
+		return jobs.Launch(ctx, shell, job, view)
 	})
 	switch problem, _ := errors.AsType[*jobs.Error](err); {
 	case err == nil:
+		teachFromScript(r, job)
 		return r, nil
 	case errors.Is(err, jobs.ErrUnrecorded):
-		err = failure.From(err).WithCause("the box could not record the job, most likely because its disk is full").
-			WithNext("Free some space with a short box_execute_command that has no request_key; that works on a full disk.")
+		cause, next := closedFolder(err)
+		err = failure.From(err).WithCause("%s", cmp.Or(cause, "the box could not record the job, most likely because its disk is full")).
+			WithNext("%s", cmp.Or(next, "Free some space with a short box_execute_command that has no request_key; that works on a full disk."))
 		return nil, failure.IfUnknown(err, "It has not run, but an earlier attempt may yet arrive: box_job_cancel on %s blocks it.", job.ID)
 	case problem != nil && problem.Problem == jobs.BadCwd:
 		return nil, failure.From(err).WithCause("cwd %s is not a directory that can be entered, so nothing ran", files.Path(job.Cwd).Quoted()).

@@ -32,8 +32,9 @@ func (t jobTools) list() []toolkit.Tool {
 		}, t.cancelJob),
 		toolkit.New(toolkit.Spec{
 			Name: "box_job_list", Title: "List jobs", Access: toolkit.ReadOnly, Invoking: "Listing jobs…", Invoked: "Listed jobs",
-			Description: "List a box's jobs and commands, newest first, to find a job_id again or see what still runs.",
+			Description: "List a box's running jobs, then its newest other jobs and commands, to find a job_id again.",
 		}, t.listJobs),
+		t.inputTool(),
 	}
 }
 
@@ -57,16 +58,44 @@ func (o logOffsets) view(wait time.Duration, maxChars int) jobs.View {
 	return jobs.View{Wait: wait, Stdout: window(o.StdoutOffset), Stderr: window(o.StderrOffset)}
 }
 
+// waitArgs say how long to wait on a job.
+type waitArgs struct {
+	WaitSeconds *int   `json:"wait_seconds" default:"0" min:"0"`
+	Until       string `json:"until" arg:"unpublished" max:"1000" doc:"Regex. Waits (30 s by default) until the output matches"`
+}
+
+func (a waitArgs) Check() error { return checkUntil(a.Until) }
+
+func checkUntil(pattern string) error {
+	if strings.ContainsRune(pattern, 0) {
+		return failure.Refuse("until cannot contain a NUL character")
+	}
+	return nil
+}
+
+func (a waitArgs) wait() time.Duration {
+	const untilWait = 30 * time.Second
+	switch {
+	case a.WaitSeconds != nil:
+		return seconds(*a.WaitSeconds)
+	case a.Until != "":
+		return untilWait
+	default:
+		return 0
+	}
+}
+
 type jobStatusArgs struct {
 	jobArg
-	WaitSeconds int `json:"wait_seconds" default:"0" min:"0"`
+	waitArgs
 	logOffsets
 	MaxCharacters int `json:"max_characters" default:"8000" min:"1" max:"100000"`
 }
 
 func (t jobTools) jobStatus(ctx context.Context, args jobStatusArgs) (*runResult, error) {
-	view := args.view(seconds(args.WaitSeconds), args.MaxCharacters)
-	r, err := t.followJob(ctx, args.BoxID, view.Wait, args.MaxCharacters, func(shell guest.Shell) (jobs.Run, error) {
+	view := args.view(args.wait(), args.MaxCharacters)
+	view.Until = args.Until
+	r, err := t.followJob(ctx, args.BoxID, view, args.MaxCharacters, func(shell guest.Shell) (jobs.Run, error) {
 		return jobs.Get(ctx, shell, args.JobID, view)
 	})
 	return r, aboutJob(err)
@@ -90,7 +119,7 @@ func (t jobTools) cancelJob(ctx context.Context, args jobArg) (*runResult, error
 	}
 	r := t.showRun(run, maxChars)
 	switch {
-	case run.Status == jobs.Cancelled && run.StartedAt.IsZero():
+	case run.Status == jobs.Cancelled && run.StartedAt.IsZero() && !run.Damaged:
 		r.AddNote("This box had no job with this id: it never started here, or was pruned. Its launch is now blocked, should it still arrive.")
 	case run.EndedBefore:
 		r.AddNote("It had already ended, so nothing was signalled. Anything that it left in the background still runs.")
@@ -106,6 +135,7 @@ type listJobsArgs struct {
 type listedJob struct {
 	jobState
 	Command string `json:"command" doc:"Its start"`
+	Cwd     string `json:"cwd,omitempty"`
 }
 
 type listJobsResult struct {
@@ -116,27 +146,36 @@ type listJobsResult struct {
 
 func (r *listJobsResult) Summary() string { return plural(len(r.Jobs), "job", "jobs") }
 func (r *listJobsResult) Details() string {
-	return lines(r.Jobs, func(j listedJob) string { return fmt.Sprintf("%s: %q", j.headline(), j.Command) })
+	return lines(r.Jobs, func(j listedJob) string {
+		if j.Cwd == "" || j.Cwd == "." {
+			return fmt.Sprintf("%s: %q", j.headline(), j.Command)
+		}
+		return fmt.Sprintf("%s: %q in %q", j.headline(), j.Command, j.Cwd)
+	})
 }
 
 func (t jobTools) listJobs(ctx context.Context, args listJobsArgs) (*listJobsResult, error) {
 	const commandChars = 100
 	timeLeft := t.Fleet.LookAtAutoStop(ctx, args.BoxID, 0)
-	listed, more, err := jobs.List(ctx, t.Fleet.Shell(args.BoxID), args.Limit, 4*commandChars+redact.Margin)
+	listing, err := jobs.Survey(ctx, t.Fleet.Shell(args.BoxID), args.Limit, 4*commandChars+redact.Margin)
 	if err != nil {
 		return nil, err
 	}
-	r := &listJobsResult{Jobs: []listedJob{}, Truncated: more}
+	r := &listJobsResult{Jobs: []listedJob{}, Truncated: listing.More}
 	var running bool
-	for _, job := range listed {
+	for _, job := range listing.Jobs {
 		command := output.Clip(strings.ToValidUTF8(string(t.Redactor.Bytes(job.Script)), ""), commandChars)
 		if command != output.Clip(strings.ToValidUTF8(string(job.Script), ""), commandChars) {
 			r.AddNote(toolkit.RedactedNote)
 		}
-		r.Jobs = append(r.Jobs, listedJob{jobState: showJob(job.Job), Command: command})
+		r.Jobs = append(r.Jobs, listedJob{jobState: showJob(job.Job), Command: command, Cwd: job.Cwd})
 		running = running || job.Status == jobs.Running
 	}
-	if more {
+	if skipped := listing.Skipped; len(skipped) > 0 {
+		r.AddNote("The list lacks %s in ~/.chatgpt-box-mcp/jobs that could not be read; box_job_status says why: %s.",
+			plural(len(skipped), "folder", "folders"), output.Clip(strings.Join(skipped, ", "), 190))
+	}
+	if listing.More {
 		r.AddNote("There are older jobs; raise limit to see them.")
 	}
 	if running {

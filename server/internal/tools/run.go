@@ -54,10 +54,16 @@ type runResult struct {
 	StderrBytes      int64  `json:"stderr_bytes"`
 	Truncated        bool   `json:"truncated"`
 	Replayed         bool   `json:"replayed,omitempty"`
+	Matched          *bool  `json:"matched,omitempty"`
 	toolkit.WithNote
 }
 
-func (r *runResult) Summary() string { return r.headline() }
+func (r *runResult) Summary() string {
+	if r.Matched != nil && *r.Matched {
+		return r.headline() + "; the output matched"
+	}
+	return r.headline()
+}
 
 func (r *runResult) Details() string {
 	var text strings.Builder
@@ -75,7 +81,7 @@ func (r *runResult) Details() string {
 func (d *Deps) showRun(run jobs.Run, maxChars int) *runResult {
 	stdout, stderr := output.Show(d.Redactor, maxChars, run.Stdout, run.Stderr)
 	r := &runResult{
-		jobState: showJob(run.Job), Replayed: run.Replayed, Truncated: stdout.OmittedBytes+stderr.OmittedBytes > 0,
+		jobState: showJob(run.Job), Replayed: run.Replayed, Matched: run.Matched, Truncated: stdout.OmittedBytes+stderr.OmittedBytes > 0,
 		Stdout: stdout.Text, StdoutNextOffset: stdout.NextOffset, StdoutBytes: run.Stdout.Size,
 		Stderr: stderr.Text, StderrNextOffset: stderr.NextOffset, StderrBytes: run.Stderr.Size,
 	}
@@ -84,7 +90,11 @@ func (d *Deps) showRun(run jobs.Run, maxChars int) *runResult {
 	}
 	switch run.Status {
 	case jobs.Running:
-		r.AddNote("It is still running. Do not run it again: call box_job_status with wait_seconds to follow it, or box_job_cancel.")
+		if run.Terminal {
+			r.AddNote("It is still running: type with box_job_input, or call box_job_status or box_job_cancel.")
+		} else {
+			r.AddNote("It is still running. Do not run it again: call box_job_status with wait_seconds to follow it, or box_job_cancel.")
+		}
 	case jobs.TimedOut:
 		r.AddNote("It was killed at its timeout.")
 	case jobs.Lost:
@@ -105,17 +115,49 @@ func (d *Deps) showRun(run jobs.Run, maxChars int) *runResult {
 			r.AddNote(toolkit.RedactedNote)
 		}
 	}
-	if run.Incomplete {
-		r.AddNote("The disk filled up, so some output was not stored.")
+	noteLosses(r, run)
+	if run.Matched != nil && run.SearchGaveUp {
+		r.AddNote("The search for until took too long and was given up. Use a simpler pattern, or pass offsets.")
+	} else if run.Matched != nil && !*run.Matched {
+		r.AddNote("The output did not match until.")
 	}
 	if len(run.Survivors) > 0 {
 		r.AddNote("These processes survived KILL, and may need sudo: %s.", strings.Join(run.Survivors, ", "))
 	}
+	teach(r, run)
 	return r
 }
 
+// noteLosses says what the logs lack.
+func noteLosses(r *runResult, run jobs.Run) {
+	if run.Incomplete {
+		r.AddNote("The disk filled up, so some output was not stored.")
+	}
+	if run.Damaged {
+		r.AddNote("Its logs under ~/.chatgpt-box-mcp were deleted, so output is lost.")
+	}
+	for i, log := range []output.Log{run.Stdout, run.Stderr} {
+		const maxGaps = 3
+		name := [...]string{"stdout", "stderr"}[i]
+		for _, gap := range log.Gaps[:min(len(log.Gaps), maxGaps)] {
+			if gap.From == gap.To {
+				r.AddNote("There is a gap in %s at offset %d.", name, gap.From)
+			} else {
+				r.AddNote("Bytes %d to %d of %s are no longer kept: past its cap of 256 MiB, a log keeps its start and its end.", gap.From, gap.To, name)
+			}
+		}
+		if len(log.Gaps) > maxGaps {
+			r.AddNote("It has %d later gaps.", len(log.Gaps)-maxGaps)
+		}
+	}
+}
+
 // followJob shows the run that fetch returns, with a warning if the box's auto-stop is about to kill it.
-func (d *Deps) followJob(ctx context.Context, boxID string, wait time.Duration, maxChars int, fetch func(guest.Shell) (jobs.Run, error)) (*runResult, error) {
+func (d *Deps) followJob(ctx context.Context, boxID string, view jobs.View, maxChars int, fetch func(guest.Shell) (jobs.Run, error)) (*runResult, error) {
+	wait := view.Wait
+	if view.Until != "" {
+		wait = 0 // a match may come at once, with the job still running
+	}
 	timeLeft := d.Fleet.LookAtAutoStop(ctx, boxID, wait)
 	run, err := fetch(d.Fleet.Shell(boxID))
 	if err != nil {
@@ -155,6 +197,12 @@ func aboutJob(err error) error {
 	case jobs.OtherRequest:
 		return f.WithCause("this request_key was already used with other arguments, for %s", job.ID).
 			WithNext("Use a new key for a new command, or box_job_status for the first.")
+	case jobs.BadPattern:
+		return f.WithCause("until is not a valid regular expression (%s)", output.Clip(strings.TrimSpace(strings.TrimPrefix(job.Detail, "grep: ")), 200)).
+			WithNext(`Put \ before a ( [ ? * or + that is meant as text.`)
+	case jobs.NoPython:
+		return f.WithCause("a terminal needs python3, which this box lacks, so nothing ran").
+			WithNext("Install it (sudo apt-get install -y python3), or leave terminal out.")
 	case jobs.Deleted:
 		return f.WithCause("the command started, but its directory under ~/.chatgpt-box-mcp was deleted").
 			WithEffect("Its result is lost.").WithNext("Check its effects before you repeat it.")

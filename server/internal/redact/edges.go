@@ -1,0 +1,40 @@
+package redact
+
+import (
+	"bytes"
+	"slices"
+)
+
+// Edges is Bytes for data beyond whose start or end nothing can be read, such as a log at a gap. It also masks the
+// piece of a secret that such an edge has cut off.
+func (r *Redactor) Edges(data []byte, start, end bool) []byte {
+	masked := slices.Clone(r.Bytes(data))
+	cover := func(piece []byte) {
+		for i := range piece {
+			piece[i] = '*'
+		}
+	}
+	for _, secret := range r.secrets {
+		for n := min(len(secret)-1, len(data)); n >= minSecretLength; n-- {
+			if start && bytes.HasSuffix(secret, data[:n]) {
+				cover(masked[:n])
+			}
+			if end && bytes.HasPrefix(secret, data[len(data)-n:]) {
+				cover(masked[len(data)-n:])
+			}
+		}
+		if start && end && len(data) >= minSecretLength && bytes.Contains(secret, data) {
+			cover(masked)
+		}
+	}
+	if start {
+		// The end of a link's token has nothing to tell it by but its length.
+		const tokenLike = 20
+		isToken := func(b byte) bool { return b == '-' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }
+		n := slices.IndexFunc(data, func(b byte) bool { return !isToken(b) })
+		if n >= tokenLike && n <= Margin && bytes.ContainsAny(data[:n], "0123456789") {
+			cover(masked[:n])
+		}
+	}
+	return masked
+}

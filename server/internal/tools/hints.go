@@ -1,0 +1,74 @@
+package tools
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/jobs"
+)
+
+const useTerminal = "call box_job_start with terminal true, and answer it with box_job_input"
+
+// teach adds a note when a run's output shows that it wanted something that another call would give it.
+func teach(r *runResult, run jobs.Run) {
+	// What a command that succeeded prints on stdout may be anything, such as a file with these very words.
+	complaints := r.Stderr
+	if run.Status == jobs.Failed {
+		complaints = r.Stdout + "\n" + r.Stderr
+	}
+	switch {
+	case strings.Contains(complaints, "not found") && regexp.MustCompile(`apply_?patch: (command )?not found`).MatchString(complaints):
+		r.AddNote("There is no apply_patch here. Call box_edit_files with the same text as patch.")
+	case strings.Contains(complaints, ": command not found") || (run.ExitCode != nil && *run.ExitCode == 127):
+		r.AddNote("If it is ~/.bashrc that provides the missing command, run it as bash -ic 'COMMAND': only an interactive shell reads all of that file. Otherwise install it.")
+	case run.Terminal || run.Status == jobs.Running:
+	case lacksInput(complaints) || endsInQuestion(r.Stdout) || endsInQuestion(r.Stderr):
+		r.AddNote("It seems to have wanted input or a terminal, and had neither. To give it both, %s.", useTerminal)
+	}
+}
+
+func lacksInput(complaints string) bool {
+	complaints = strings.ToLower(complaints)
+	for _, sign := range []string{
+		"eoferror", "not a tty", "not a terminal", "not to a terminal", "not from a terminal", "no tty", "/dev/tty", "inappropriate ioctl",
+		"terminal is required", "requires a tty", "requires a terminal", "terminal prompts disabled", "raw mode is not supported", "stdin was closed",
+		"stdin is closed", "bdbquit",
+	} {
+		if strings.Contains(complaints, sign) {
+			return true
+		}
+	}
+	return false
+}
+
+// endsInQuestion recognises a prompt that met the end of its input.
+func endsInQuestion(text string) bool {
+	text = strings.TrimRight(text, "\n")
+	last := strings.ToLower(text[strings.LastIndexByte(text, '\n')+1:])
+	for _, ending := range []string{"? ", ">>> ", "(pdb) ", "(gdb) ", "password: "} {
+		if strings.HasSuffix(last, ending) {
+			return true
+		}
+	}
+	return strings.Contains(last, "[y/n]") || strings.Contains(last, "(y/n)") || strings.Contains(last, "(yes/no")
+}
+
+// teachFromScript adds the notes that need the command as well as its output.
+func teachFromScript(r *runResult, job jobs.Spec) {
+	has := func(word, pattern string) bool {
+		return strings.Contains(job.Script, word) && regexp.MustCompile(pattern).MatchString(job.Script)
+	}
+	const atOnce = 3 * time.Second
+	ran := time.Duration(r.DurationSeconds * float64(time.Second))
+	switch {
+	case job.Terminal || strings.Contains(r.Note, useTerminal):
+	case r.Status == string(jobs.Running):
+		if r.StdoutBytes == 0 && ran > time.Second/2 && has("|", `[^|]\|&?\s*(grep|sed|awk|cut|tr|jq)\b`) {
+			r.AddNote("A filter in a pipeline holds its output back until it ends. With terminal true in box_job_start, lines show as they come.")
+		}
+	case r.Status == string(jobs.Succeeded) && ran < atOnce && has("--watch", `\s--watch(All)?(\s|$)`),
+		r.Status == string(jobs.Failed) && has("read", `(?m)(^|[;&]\s*)read\s+(-\w+\s+)*-\w*p\s`):
+		r.AddNote("It may have stopped because its input is empty. To keep that open, %s.", useTerminal)
+	}
+}
