@@ -85,6 +85,9 @@ func TestOriginalCallsStayValid(t *testing.T) {
 			got := tool.InputSchema.Properties[name]
 			if got != nil {
 				got.Description = ""
+				if len(want.Enum) > 0 && len(got.Enum) > len(want.Enum) {
+					got.Enum = got.Enum[:len(want.Enum)] // more values leave every old call valid
+				}
 			}
 			equal(t, tool.Name+" "+name, got, want)
 		}

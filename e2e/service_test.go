@@ -212,6 +212,16 @@ func TestDegradedHealthIsSaid(t *testing.T) {
 	contains(t, r.Note, "cannot fully reach", "a firewall rule blocks the tunnel")
 }
 
+func TestTheLargestSizeCanBeAskedFor(t *testing.T) {
+	s := onBoat(t, "BOX_MCP_ALLOWED_SIZES=xlarge")
+	s.fails("box_create", nil, "allows only xlarge")
+	s.boxID = s.ok("box_create", args{"size": "xlarge"}).Box.ID
+	s.ok("box_stop", nil)
+	for _, tool := range []string{"box_fork", "box_resume"} {
+		equal(t, tool, s.ok(tool, args{"size": "xlarge"}).Box.VCPU, 16)
+	}
+}
+
 func TestADownloadLinkEndsWithItsBox(t *testing.T) {
 	s := onBoat(t)
 	s.newBox().write("report", "1")

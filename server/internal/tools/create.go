@@ -30,7 +30,7 @@ func (t createTools) list() []toolkit.Tool {
 const unknownStart = "A box may have been started. To get it without starting a second, repeat this call with request_key %q, or look in box_list."
 
 type createArgs struct {
-	Size         *string       `json:"size" default:"default" enum:"small,default,large"`
+	Size         *string       `json:"size" default:"default" enum:"small,default,large,xlarge"`
 	TTL          boxclient.TTL `json:"ttl_seconds" arg:"nullable" default:"3600" min:"1" max:"2592000" doc:"Time to auto-stop; null for never"`
 	NoEnv        bool          `json:"no_env" default:"false"`
 	Name         string        `json:"name" max:"120"`

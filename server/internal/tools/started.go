@@ -12,7 +12,7 @@ import (
 // restartArgs are what fork and resume share.
 type restartArgs struct {
 	boxArg
-	Size        string        `json:"size" enum:"small,default,large"`
+	Size        string        `json:"size" enum:"small,default,large,xlarge"`
 	NoEnv       bool          `json:"no_env" doc:"Remove the account's secrets for good"`
 	TTL         boxclient.TTL `json:"ttl_seconds" arg:"nullable" absent:"keep" min:"1" max:"2592000" doc:"Time to auto-stop; null for never; keep is as if absent"`
 	WaitSeconds int           `json:"wait_seconds" default:"30" min:"0"`
