@@ -124,6 +124,7 @@ load_tracked() {
 }
 
 # mark_ignored PATH...: sets ignored[PATH] for those that git ignores. With the index, each would cost a scan of it.
+# shellcheck disable=SC2034 # for the parts that follow
 mark_ignored() {
   local names=("$@") name
   local -A members

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Finds the repository of a path, or the repositories below it.
+source ../files/locate.sh
 source ../files/git.sh
 
 # Sets folder to real, or to the nearest folder above it, and root to its repository.

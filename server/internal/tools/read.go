@@ -17,7 +17,7 @@ func (t readTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_read_file", Title: "Read files", Access: toolkit.ReadOnly, Invoking: "Reading…", Invoked: "Read",
-			Description: "Read path, or up to 20 files at once: whole, or lines start_line to end_line (from 1, inclusive). If truncated, pass next_offset as offset.",
+			Description: "Read path, or up to 20 files at once: whole, or lines start_line to end_line (from 1, inclusive). Paths are relative to home. If truncated, pass next_offset as offset.",
 		}, t.readFile),
 	}
 }
