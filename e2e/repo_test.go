@@ -94,6 +94,22 @@ func TestDiffShowsTheWorkSoFar(t *testing.T) {
 	contains(t, s.ok("box_project", args{"path": "unborn"}).Note, "Git cannot read", "index")
 }
 
+func TestDiffOfOneChange(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.sh("echo a >a; echo gone >gone; seq 9 >old")
+	id := changeID(s, s.ok("box_edit_files", args{"patch": "*** Begin Patch\n*** Update File: a\n-a\n+b\n*** Delete File: gone\n*** Add File: new\n+new\n" +
+		"*** Update File: old\n*** Move to: moved\n 9\n*** End Patch"}))
+	s.write("a", "later")
+	equal(t, "files", changedFiles(s, args{"change_id": id}), []changedFile{{"a", "modified", 1, 1}, {"gone", "deleted", 0, 1}, {"new", "added", 1, 0}, {"moved", "renamed", 0, 0}})
+	contains(t, s.ok("box_diff", args{"change_id": id}).Diff, "diff --git a/a b/a\n--- a/a\n+++ b/a\n@@ -1 +1 @@\n-a\n+b\n", "new file mode 1006", "rename from old\n")
+	wantRoundTrips(t, s, 1, "box_diff", func(int) args { return args{"change_id": id} })
+	s.fails("box_diff", args{"change_id": "chg_000000000000"}, "no such change")
+
+	changes := fieldsOf[projectReply](t, s.ok("box_project", nil)).Changes
+	equal(t, "recent changes", []any{len(changes), changes[0].Paths, changes[1].ChangeID}, []any{2, []string{"a"}, id})
+}
+
 func TestOneHugeFileHidesNoOtherFromADiff(t *testing.T) {
 	s := startGitBox(t, `init repo; touch big small; commit one; seq 200000 | tee big >untracked; echo `+apiKey+` >small`)
 	equal(t, "files", changedFiles(s, nil), []changedFile{{"repo/big", "modified", 200_000, 0}, {"repo/small", "modified", 1, 0}, {"repo/untracked", "untracked", 0, 0}})

@@ -24,7 +24,7 @@ func (t diffTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_diff", Title: "Show changes", Access: toolkit.ReadOnly, Invoking: "Comparing…", Invoked: "Compared",
-			Description: "Show the git diff under path since base, untracked files included.",
+			Description: "Show the git diff under path since base, untracked files included, or one change_id. If truncated, pass next_offset as offset.",
 		}, t.diff),
 	}
 }
@@ -33,6 +33,7 @@ type diffArgs struct {
 	boxArg
 	Path          string `json:"path" arg:"unpublished" max:"4096"`
 	Base          string `json:"base" arg:"unpublished" default:"HEAD" max:"300"`
+	ChangeID      string `json:"change_id" arg:"unpublished" max:"100"`
 	MaxCharacters int    `json:"max_characters" arg:"unpublished" default:"20000" min:"1" max:"100000"`
 	Offset        int    `json:"offset" arg:"unpublished" min:"0"`
 }
@@ -80,7 +81,13 @@ func (r *diffResult) Details() string {
 }
 
 func (t diffTools) diff(ctx context.Context, args diffArgs) (*diffResult, error) {
-	diff, err := t.loadDiff(ctx, args.BoxID, args.Path, args.Base)
+	var diff repo.Diff
+	var err error
+	if args.ChangeID != "" {
+		diff, err = repo.Change(ctx, t.Fleet.Shell(args.BoxID), args.ChangeID)
+	} else {
+		diff, err = t.loadDiff(ctx, args.BoxID, args.Path, args.Base)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -105,13 +112,16 @@ func (t diffTools) diff(ctx context.Context, args diffArgs) (*diffResult, error)
 	if diff.Incomplete {
 		r.AddNote("This is only part of the changes: time or room ran out, or a folder could not be read. Narrow path.")
 	}
+	if args.ChangeID != "" && (args.Path != "" || args.Base != "HEAD") {
+		r.AddNote("This is the whole change: path and base do not apply to a change_id.")
+	}
 	if diff.Submodules {
 		r.AddNote(submodulesNote)
 	}
 	return r, nil
 }
 
-// loadDiff gives one change of the box's history, or else the work under a path. Its text is not masked yet.
+// loadDiff gives the work under a path. Its text is not masked yet.
 func (d *Deps) loadDiff(ctx context.Context, boxID, pathText, base string) (repo.Diff, error) {
 	path, err := d.parsePath(pathText)
 	if err != nil {

@@ -1,0 +1,83 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
+)
+
+// Change gives one change of the box's history as a diff in git's format. It needs no git.
+func Change(ctx context.Context, shell guest.Shell, id string) (Diff, error) {
+	change, err := files.LoadChange(ctx, shell, id)
+	if err != nil {
+		return Diff{}, err
+	}
+	diff := Diff{Root: "."}
+	var text strings.Builder
+	for _, revision := range joinMoves(change.Files) {
+		diff.Files = append(diff.Files, writeRevision(&text, revision.Before, revision.After))
+	}
+	diff.Text = text.String()
+	return diff, nil
+}
+
+// joinMoves makes one revision of a file that was deleted and one that was made with the same content.
+func joinMoves(revisions []files.Revision) []files.Revision {
+	for i := 0; i < len(revisions); i++ {
+		gone := revisions[i]
+		made := slices.IndexFunc(revisions, func(r files.Revision) bool {
+			return !gone.After.Exists && !r.Before.Exists && len(r.After.Content) > 0 && bytes.Equal(r.After.Content, gone.Before.Content)
+		})
+		if made >= 0 {
+			revisions[made].Before = gone.Before
+			revisions = slices.Delete(revisions, i, i+1)
+			i--
+		}
+	}
+	return revisions
+}
+
+func writeRevision(text *strings.Builder, before, after files.File) FileDiff {
+	from, to := string(before.Path), string(after.Path)
+	difference := edit.Diff(to, edit.Side{Exists: before.Exists, Content: before.Content, Path: from}, edit.Side{Exists: after.Exists, Content: after.Content})
+	file := FileDiff{Path: to, Status: Modified, Added: difference.Added, Removed: difference.Removed, Binary: strings.HasPrefix(difference.Text, "Binary")}
+	fmt.Fprintf(text, "diff --git %s %s\n", quote("a/"+from), quote("b/"+to))
+	switch {
+	case !before.Exists:
+		file.Status = Added
+		fmt.Fprintf(text, "new file mode %s\n", gitMode(after))
+	case !after.Exists:
+		file.Status = Deleted
+		fmt.Fprintf(text, "deleted file mode %s\n", gitMode(before))
+	case gitMode(before) != gitMode(after):
+		fmt.Fprintf(text, "old mode %s\nnew mode %s\n", gitMode(before), gitMode(after))
+	}
+	if from != to {
+		file.Status, file.MovedFrom = Renamed, from
+		fmt.Fprintf(text, "rename from %s\nrename to %s\n", quote(from), quote(to))
+	}
+	text.WriteString(difference.Text)
+	return file
+}
+
+func gitMode(file files.File) string {
+	if file.Link {
+		return "120000"
+	}
+	return fmt.Sprintf("10%04o", file.Mode)
+}
+
+func quote(name string) string {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return strconv.Quote(name)
+	}
+	return name
+}
