@@ -163,11 +163,12 @@ func TestBrowseFindsTargetsAsAPersonWould(t *testing.T) {
 <div style="cursor: pointer" onmousedown="say('div')">It’s plain</div><button id=late disabled onclick="say('late')">Late</button>
 <button role=combobox aria-label=Size onclick="list.hidden = false"></button><ul id=list hidden><li role=option onclick="say('large')">Large</ul>
 <button onclick="say(confirm('Sure?'))">Ask</button><button onclick="box.showModal()">Open</button>
-<dialog id=box><button onclick="say('modal'); box.close()">Save</button></dialog><table><tr><td>a<td>b</table><p id=log></p>
+<dialog id=box><button onclick="say('modal'); box.close()">Save</button></dialog><table><tr><td>a<td>b</table><pre>c
+d</pre><p id=log></p>
 <script>say = word => log.append(word + ','); host.attachShadow({mode: 'open'}).innerHTML = '<button onclick="say(\'shadow\'); setTimeout(() => late.disabled = false, 500)">Deep</button>'</script>`,
 		click("Save"), click("In frame"), click("it's plain"), click("Deep"), click("#late"), step("select", "Size", "Large"), click("Ask"), click("Open"), click("Save"),
 	))
-	contains(t, v.Outline, "button,frame,div,shadow,late,large,true,modal,", "a | b\n", `[button "In frame"]`, `[button "Deep"]`)
+	contains(t, v.Outline, "button,frame,div,shadow,late,large,true,modal,", "a | b\nc\nd\n", `[button "In frame"]`, `[button "Deep"]`)
 	equal(t, "console", v.Console, []string{"confirm dialog, accepted: Sure?"})
 
 	v = s.passes(s.page("link", `<a href=other.html target=_blank>Onward</a>`,

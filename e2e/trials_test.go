@@ -122,7 +122,8 @@ func trials() map[string]func(s *stack, name string) trial {
 			return trial{args: args{"view": "port", "port": 8000}, right: func(r reply) bool { return strings.Contains(r.structured, `"ready":true`) }}
 		},
 
-		"box_browse": browseTrial,
+		"box_browse":      browseTrial,
+		"box_upload_file": uploadTrial,
 
 		"box_download_file": func(s *stack, name string) trial { return trial{args: put(s, name, name), right: hasLink} },
 		"box_open_desktop":  func(*stack, string) trial { return trial{right: hasLink} },

@@ -20,7 +20,7 @@ const (
 
 // rowOf gives a package's row in docs/architecture.md. One that is not named here is plain logic.
 func rowOf(name string) int {
-	rows := [][]string{{""}, {"transport", "tools", "card"}, {"toolkit"}, {"fleet", "jobs", "files", "repo", "browser"}, {"guest"}}
+	rows := [][]string{{""}, {"transport", "tools", "card"}, {"toolkit"}, {"fleet", "jobs", "files", "repo", "browser", "upload"}, {"guest"}}
 	if row := slices.IndexFunc(rows, func(names []string) bool { return slices.Contains(names, name) }); row >= 0 {
 		return row
 	}

@@ -6,6 +6,7 @@
 source ../guest/receive.sh
 
 declare visit fingerprint call driver wait least_time payload_parts state
+declare -a chromes
 record=$state/browser/$visit work=/tmp/.chatgpt-box-mcp-browser-$UID
 [[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || work=$TMPDIR/${work##*/}
 deadline=$((${EPOCHREALTIME/./} / 1000 + wait))
@@ -37,7 +38,7 @@ on_refusal() {
 
 start_driver() {
   local name chrome=''
-  for name in google-chrome-stable google-chrome chromium chromium-browser chrome /opt/google/chrome/chrome; do
+  for name in "${chromes[@]}"; do
     chrome=$(type -P "$name") && break
   done
   [[ $chrome ]] || refuse no_chrome

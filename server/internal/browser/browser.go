@@ -63,12 +63,17 @@ type browseArgs struct {
 	Fingerprint string        `sh:"fingerprint"` // tells a repeat from another request with the same key
 	Call        string        `sh:"call"`        // tells a resend of this call from a repeat of its request
 	Driver      string        `sh:"driver"`
+	Chromes     []string      `sh:"chromes"` // the first of these programs that the box has is used
 	Wait        guest.Wait    `sh:"wait"`
 	LeastTime   time.Duration `sh:"least_time"`
 }
 
 // Browse makes the visit, or returns the report of the one that was made with this key.
 func Browse(ctx context.Context, shell guest.Shell, key string, visit Visit) (Report, error) {
+	return browseWith(ctx, shell, key, visit, "google-chrome-stable", "google-chrome", "chromium", "chromium-browser", "chrome", "/opt/google/chrome/chrome")
+}
+
+func browseWith(ctx context.Context, shell guest.Shell, key string, visit Visit, chromes ...string) (Report, error) {
 	visit.Steps = append([]Step{}, visit.Steps...) // a list, never null
 	request, err := json.Marshal(visit)
 	if err != nil {
@@ -82,7 +87,7 @@ func Browse(ctx context.Context, shell guest.Shell, key string, visit Visit) (Re
 	// for that, and the payload is salted.
 	args := browseArgs{
 		Visit: guest.Hash([]byte(shell.BoxID + "\x00" + key))[:16], Fingerprint: guest.Hash(append([]byte(key), request...))[:4],
-		Call: guest.NewToken(), Driver: driver, Wait: guest.WaitFor(ctx, mostTime), LeastTime: leastTime,
+		Call: guest.NewToken(), Driver: driver, Chromes: chromes, Wait: guest.WaitFor(ctx, mostTime), LeastTime: leastTime,
 	}
 	salted := fmt.Appendf(nil, `{"salt":%q,%s`, guest.NewToken(), request[1:])
 	program := guest.Program[browseArgs, answer]{Parts: []string{browseScript}}

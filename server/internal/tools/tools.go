@@ -53,6 +53,7 @@ func All(d *Deps) []toolkit.Tool {
 		snapshotTools{d}.list(),
 		stopTools{d}.list(),
 		updateTools{d}.list(),
+		uploadTools{d}.list(),
 		writeTools{d}.list(),
 	)
 	publishOriginalBounds(all)

@@ -149,6 +149,13 @@
       if (tidy(line)) prefix = "";
       line = "";
     };
+    const write = (/** @type {string} */ text, /** @type {HTMLElement} */ parent) => {
+      const keepsBreaks = text.includes("\n") && /^(pre|break)/.test(getComputedStyle(parent).whiteSpace);
+      (keepsBreaks ? text.split("\n", MAX_LINES + 1) : [text]).forEach((piece, i) => {
+        if (i > 0) flush();
+        line += piece;
+      });
+    };
     const visit = (/** @type {HTMLElement} */ element, /** @type {boolean} */ inRow, /** @type {boolean} */ mute) => {
       if (!isDrawn(element) || lines.length >= MAX_LINES) return;
       const shown = isShown(element);
@@ -168,7 +175,7 @@
       const labelled = element.localName === "label" ? /** @type {HTMLLabelElement} */ (element).control : null;
       mute ||= (control && textOf(element).trim().length <= 100) || (labelled !== null && isDrawn(labelled) && isShown(labelled) && namesOf(labelled)[0] === tidy(textOf(element)));
       for (const node of inside(element)) {
-        if (node.nodeType === Node.TEXT_NODE && shown && !mute) line += node.textContent;
+        if (node.nodeType === Node.TEXT_NODE && shown && !mute) write(node.textContent ?? "", element);
         if (isElement(node)) visit(node, inRow || control || (element.localName === "tr" && !element.querySelector("table")), mute);
       }
       if (block) flush();
