@@ -102,6 +102,12 @@ func tell(ctx context.Context, srv *server.Server, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("connecting: %w", err)
 	}
-	err = play(ctx, &narrator{session: session, out: out})
+	n := &narrator{session: session, out: out, readOnly: map[string]bool{}}
+	for tool, err := range session.Tools(ctx, nil) {
+		if n.err = err; err == nil {
+			n.readOnly[tool.Name] = tool.Annotations.ReadOnlyHint
+		}
+	}
+	err = play(ctx, n)
 	return errors.Join(err, session.Close(), <-served)
 }

@@ -12,16 +12,16 @@ import (
 
 // narrator makes calls and prints them. After the first that goes wrong it does nothing more, and keeps that error.
 type narrator struct {
-	session *mcp.ClientSession
-	out     io.Writer
-	calls   int
-	err     error
+	session  *mcp.ClientSession
+	out      io.Writer
+	readOnly map[string]bool // by tool; ChatGPT asks the user before any other
+	calls    int
+	err      error
 }
 
 // arguments has every argument that the story uses.
 type arguments struct {
 	BoxID       string `json:"box_id,omitempty"`
-	JobID       string `json:"job_id,omitempty"`
 	Name        string `json:"name,omitempty"`
 	Size        string `json:"size,omitempty"`
 	TTLSeconds  int    `json:"ttl_seconds,omitempty"`
@@ -30,17 +30,15 @@ type arguments struct {
 	Path        string `json:"path,omitempty"`
 	Content     string `json:"content,omitempty"`
 	Pattern     string `json:"pattern,omitempty"`
-	StartLine   int    `json:"start_line,omitempty"`
-	EndLine     int    `json:"end_line,omitempty"`
-	Edits       []edit `json:"edits,omitempty"`
+	Files       []file `json:"files,omitempty"`
+	LineNumbers bool   `json:"line_numbers,omitempty"`
+	Patch       string `json:"patch,omitempty"`
+	ChangeID    string `json:"change_id,omitempty"`
 	Port        int    `json:"port,omitempty"`
-	WaitSeconds int    `json:"wait_seconds,omitempty"`
 }
 
-type edit struct {
-	Path    string `json:"path"`
-	OldText string `json:"old_text"`
-	NewText string `json:"new_text"`
+type file struct {
+	Path string `json:"path"`
 }
 
 // reply has the fields of a result that later calls need.
@@ -48,9 +46,9 @@ type reply struct {
 	Box struct {
 		ID string `json:"id"`
 	} `json:"box"`
-	JobID  string `json:"job_id"`
-	Stdout string `json:"stdout"`
-	URL    string `json:"url"`
+	ChangeID string `json:"change_id"`
+	Stdout   string `json:"stdout"`
+	URL      string `json:"url"`
 }
 
 func (n *narrator) say(format string, args ...any) {
@@ -65,7 +63,11 @@ func (n *narrator) call(ctx context.Context, tool string, args arguments, want .
 		return r
 	}
 	n.calls++
-	n.say("→ %s %s", tool, brief(args))
+	if n.readOnly[tool] {
+		n.say("→ %s %s", tool, brief(args))
+	} else {
+		n.say("→ %s (the user confirms) %s", tool, brief(args))
+	}
 	result, err := n.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
 		n.err = fmt.Errorf("%s: %w", tool, err)

@@ -30,6 +30,7 @@ check 900 with_tax 750
 exit "${failed:-0}"
 END
 
+echo 'Money is in whole cents. Run the tests with: bash test.sh' >AGENTS.md
 echo '<h1>Shop</h1>' >index.html
 
 if type git >/dev/null 2>&1; then

@@ -15,6 +15,25 @@ import (
 //go:embed origin.sh
 var originScript string
 
+const fixPatch = `*** Begin Patch
+*** Update File: lib/price.sh
+@@ price() {
+-  echo $(($1 + $2))
++  echo $(($1 * $2))
+*** Update File: lib/tax.sh
+@@ with_tax() {
+-  echo $(($1 * 102 / 100))
++  echo $(($1 * 120 / 100))
+*** End Patch`
+
+const discountPatch = `*** Begin Patch
+*** Add File: lib/discount.sh
++discounted() { echo $(($1 * 90 / 100)); }
+*** Update File: test.sh
+ source lib/tax.sh
++source lib/discount.sh
+*** End Patch`
+
 func play(ctx context.Context, n *narrator) error {
 	n.say(`## "Create a one-hour small box."`)
 	id := n.call(ctx, "box_create", arguments{Name: "demo", Size: "small", TTLSeconds: 3600}, "; usable").Box.ID
@@ -42,20 +61,29 @@ func play(ctx context.Context, n *narrator) error {
 }
 
 func fixTheTests(ctx context.Context, n *narrator, id string, hasGit bool) {
-	clone, diff := "git clone -q origin shop", "git diff --stat"
+	clone := "git clone -q origin shop"
 	if !hasGit {
-		clone, diff = "cp -r origin shop", "diff -rq ../origin . || true"
+		clone = "cp -r origin shop"
 	}
-	n.say(`## "Clone the repository, run the tests, fix the failures, and show me the diff."`)
+	n.say(`## "Clone the repository and run its tests."`)
 	n.call(ctx, "box_execute_command", arguments{BoxID: id, Command: clone + " && cd shop && bash test.sh"}, "exit code 1", "FAIL")
+
+	n.say(`## "Fix the failures, and show me the diff."`)
+	n.call(ctx, "box_project", arguments{BoxID: id, Path: "shop"}, "whole cents", "shop/test.sh")
 	n.call(ctx, "box_search_files", arguments{BoxID: id, Path: "shop", Pattern: "echo $(("}, "lib/price.sh", "lib/tax.sh")
-	n.call(ctx, "box_read_file", arguments{BoxID: id, Path: "shop/lib/tax.sh", StartLine: 1, EndLine: 3}, "20 percent")
-	n.call(ctx, "box_edit_files", arguments{BoxID: id, Edits: []edit{
-		{Path: "shop/lib/price.sh", OldText: "$1 + $2", NewText: "$1 * $2"},
-		{Path: "shop/lib/tax.sh", OldText: "* 102 /", NewText: "* 120 /"},
-	}}, "changed 2 files")
-	job := n.call(ctx, "box_job_start", arguments{BoxID: id, Cwd: "shop", Command: "sleep 0.3 && bash test.sh && " + diff}, "job_").JobID
-	n.call(ctx, "box_job_status", arguments{BoxID: id, JobID: job, WaitSeconds: 30}, "succeeded", "price.sh", "tax.sh")
+	n.call(ctx, "box_read_file", arguments{BoxID: id, Files: []file{{"shop/lib/price.sh"}, {"shop/lib/tax.sh"}}, LineNumbers: true}, "UNIT_CENTS", "20 percent")
+	fix := n.call(ctx, "box_edit_files", arguments{BoxID: id, Cwd: "shop", Patch: fixPatch}, "changed 2 files").ChangeID
+	n.call(ctx, "box_execute_command", arguments{BoxID: id, Cwd: "shop", Command: "bash test.sh"}, "succeeded")
+	review := arguments{BoxID: id, Path: "shop"}
+	if !hasGit {
+		review = arguments{BoxID: id, ChangeID: fix}
+	}
+	n.call(ctx, "box_diff", review, "2 files changed, +2 -2", "+  echo $(($1 * $2))")
+
+	n.say(`## "Add a discount." Then: "No, take that back."`)
+	discount := n.call(ctx, "box_edit_files", arguments{BoxID: id, Cwd: "shop", Patch: discountPatch}, "changed 2 files").ChangeID
+	n.call(ctx, "box_undo", arguments{BoxID: id, ChangeID: discount}, "-source lib/discount.sh")
+	n.call(ctx, "box_diff", review, "2 files changed, +2 -2")
 }
 
 func showThePage(ctx context.Context, n *narrator, id string) {
