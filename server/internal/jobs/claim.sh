@@ -29,7 +29,7 @@ wins() {
 claim() {
   local result
   read_process "$BASHPID"
-  own_claim=claim.$BASHPID.${process[19]}.$boot.$box own_copy='' own_records=()
+  own_claim=claim.$BASHPID.${process[19]}.$boot.$box own_copy=''
   if make_copies; then
     wins "$copies/$id"
     case $? in

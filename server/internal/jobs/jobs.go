@@ -44,6 +44,7 @@ type Job struct {
 type Run struct {
 	Job
 	Stdout, Stderr output.Log
+	Script         []byte   // its start, if the view asked for it
 	Replayed       bool     // an earlier call started it
 	EndedBefore    bool     // a cancel found it ended already
 	Incomplete     bool     // the disk filled up, and some output was not stored
@@ -58,6 +59,7 @@ type View struct {
 	Wait           time.Duration
 	Until          string // a PCRE that ends the wait when the output from the windows' offsets on matches it
 	Stdout, Stderr output.Window
+	ScriptBytes    int // of the start of the script, of which 2,048 are stored
 
 	quiet time.Duration // how long the output must then stay as it is
 }

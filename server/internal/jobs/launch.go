@@ -69,7 +69,7 @@ type launchArgs struct {
 	KillAfter int    `sh:"kill_after"`
 	Cwd       string `sh:"cwd"`
 	Script    string `sh:"script"` // empty if it is the payload
-	Preview   []byte `sh:"preview"`
+	Stored    []byte `sh:"command_start"`
 	Terminal  string `sh:"terminal_code"`
 }
 
@@ -82,7 +82,7 @@ func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, 
 	args := launchArgs{
 		Report: view.args(ctx, shell, spec.ID), Kind: spec.Kind, Request: spec.fingerprint(), Call: guest.NewToken(),
 		KillAfter: int(spec.KillAfter.Seconds()), Cwd: spec.directory(),
-		Preview: scramble([]byte(spec.Cwd + "\x00" + spec.Script[:min(len(spec.Script), previewBytes)])),
+		Stored: scramble([]byte(spec.Cwd + "\x00" + spec.Script[:min(len(spec.Script), previewBytes)])),
 	}
 	if spec.Terminal {
 		args.Terminal = terminalScript

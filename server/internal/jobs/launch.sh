@@ -63,7 +63,7 @@ if ((format == 2)) && ! has_started; then
   for reason in bad_cwd no_python cannot_record; do
     [[ -z $copies || ! -e $copies/$reason.$call ]] || refuse_for_good "$reason"
   done
-  cd -- "$HOME" && cd -- "${cwd:-.}" || refuse_for_good bad_cwd
+  { cd -- "$HOME" && cd -- "${cwd:-.}"; } || refuse_for_good bad_cwd
   [[ -z $terminal_code ]] || hash python3 2>/dev/null || refuse_for_good no_python
   [[ $script ]] || receive_script
   start_supervisor

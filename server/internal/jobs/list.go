@@ -15,6 +15,23 @@ type Listed struct {
 	Cwd    string // as it was given, or "." for the home directory. It is empty if it was not recorded
 }
 
+// maxCwdBytes are read along with a script, which is stored after its cwd.
+const maxCwdBytes = 4096
+
+// storedCommand is what the bash function stored_command gives.
+type storedCommand struct {
+	Format  int    `sh:"format"`
+	Command []byte `sh:"command"`
+}
+
+func (c storedCommand) parse(scriptBytes int) (cwd string, script []byte) {
+	if script = c.Command; c.Format > 1 && len(script) > 0 {
+		given, rest, _ := bytes.Cut(scramble(script), []byte{0})
+		cwd, script = cmp.Or(string(given), "."), rest
+	}
+	return cwd, script[:min(len(script), scriptBytes)]
+}
+
 // Listing is the jobs that run, and then the newest of the others.
 type Listing struct {
 	Jobs    []Listed
@@ -25,7 +42,6 @@ type Listing struct {
 // Survey lists every running job, up to 1,000, and fills up to limit with others. Each has previewBytes of its script,
 // of which 2,048 are stored. It writes nothing.
 func Survey(ctx context.Context, shell guest.Shell, limit, previewBytes int) (Listing, error) {
-	const maxCwdBytes = 4096
 	type listArgs struct {
 		Box     string `sh:"box"`
 		Limit   int    `sh:"limit"`
@@ -34,8 +50,7 @@ func Survey(ctx context.Context, shell guest.Shell, limit, previewBytes int) (Li
 	type listAnswer struct {
 		Jobs []struct {
 			record
-			Format  int    `sh:"format"`
-			Command []byte `sh:"command"`
+			storedCommand
 		} `sh:"job"`
 		Skipped []struct {
 			ID string `sh:"id"`
@@ -46,12 +61,8 @@ func Survey(ctx context.Context, shell guest.Shell, limit, previewBytes int) (Li
 	reply, err := program.Run(ctx, shell, listArgs{Box: shell.BoxID, Limit: limit, Preview: previewBytes + maxCwdBytes})
 	listing := Listing{More: reply.Answer.More}
 	for _, line := range reply.Answer.Jobs {
-		job := Listed{Job: line.job(), Script: line.Command}
-		if line.Format > 1 && len(line.Command) > 0 {
-			cwd, script, _ := bytes.Cut(scramble(line.Command), []byte{0})
-			job.Cwd, job.Script = cmp.Or(string(cwd), "."), script
-		}
-		job.Script = job.Script[:min(len(job.Script), previewBytes)]
+		job := Listed{Job: line.job()}
+		job.Cwd, job.Script = line.parse(previewBytes)
 		listing.Jobs = append(listing.Jobs, job)
 	}
 	for _, line := range reply.Answer.Skipped {

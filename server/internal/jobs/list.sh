@@ -2,19 +2,11 @@
 # Lists every job that runs, and then the newest of the others. It writes nothing.
 source report.sh
 
-declare limit preview
+declare limit
 declare -A started=() ended=() listed=()
 check_access
 read_marks
 marks_are_read=1
-
-# emit_listed: format 1 has the script itself, and no cwd.
-emit_listed() {
-  local file=$dir/command
-  ((format == 2)) || file=$dir/script
-  listed[$id]=1
-  emit_job "format=$format" "command=$([[ -f $file ]] && head -c "$preview" -- "$file" | base64 -w0)"
-}
 
 for path in "$state"/jobs/job_*/{start,end}.*; do
   name=${path%/*} record=${path##*/}
@@ -24,7 +16,11 @@ unset 'started[job_*]'
 for path in "$state"/jobs/job_*; do
   select_job "${path##*/}"
   [[ -z ${started[$id]-} && $id =~ ^job_[0-9a-f]{32}$ ]] || continue
-  if check_format; then read_records; else started_at='' && [[ $marks == *"$id"* ]] || emit skipped "id=$id"; fi
+  if ! check_format; then
+    is_marked || emit skipped "id=$id"
+    continue
+  fi
+  read_records
   [[ -z $started_at ]] || started[$id]=$started_at
   [[ -z $started_at || -z $status ]] || ended[$id]=1
 done
@@ -53,7 +49,8 @@ for wanted in running other; do
         finish
       fi
       ((repairs++ > 2)) || wait_for_repair
-      emit_listed
+      listed[$id]=1
+      emit_job "$(stored_command)"
     fi
   done
 done

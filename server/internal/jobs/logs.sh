@@ -2,8 +2,6 @@
 # Reads a job's logs. A log is segments, each named by its offset. In format 1 it is one file, after a NUL.
 source record.sh
 
-declare stdout_offset stdout_length stdout_tail stderr_offset stderr_length stderr_tail
-
 # measure_log NAME: sets segments with their starts and sizes, and the size of the whole. It fails if there is none.
 measure_log() {
   local file tries found=("$dir/$1.log")

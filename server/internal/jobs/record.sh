@@ -40,6 +40,7 @@ read_records() {
   is_time "$ended_at" || ended_at=''
 }
 
+# shellcheck disable=SC2034 # for the parts that follow
 read_format_2() {
   local record fields IFS=. -
   if { [[ $copies ]] || find_copies; } && [[ -f $copies/$id ]]; then mapfile -t records <"$copies/$id"; fi

@@ -3,7 +3,8 @@
 # commands have deleted or rewritten, or that a restore has replaced with a copy.
 source claim.sh
 
-declare preview
+declare command_start
+own_records=()
 # Descriptors by a segment's name: what its relay writes to and, once that has lost its name, the copy and its source.
 declare -A original=() mirror=() mirror_source=()
 
@@ -61,6 +62,6 @@ repair() {
   if [[ $own_copy && ! -s $own_copy ]] && make_copies; then printf '%s\n' "$own_claim" "${own_records[@]}" >"$own_copy"; fi
   repair_logs
   result=$?
-  [[ -s $dir/command ]] || printf %b "$preview" >"$dir/command"
+  [[ -s $dir/command ]] || printf %b "$command_start" >"$dir/command"
   return "$result"
 }

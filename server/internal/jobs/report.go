@@ -14,12 +14,13 @@ import (
 
 // reportArgs and report are the two sides of the bash function report, with which most programs here end.
 type reportArgs struct {
-	Box    string     `sh:"box"`
-	Job    string     `sh:"job"`
-	Wait   guest.Wait `sh:"wait"`
-	Until  search     `sh:"until"`
-	Stdout logRange   `sh:"stdout"`
-	Stderr logRange   `sh:"stderr"`
+	Box     string     `sh:"box"`
+	Job     string     `sh:"job"`
+	Wait    guest.Wait `sh:"wait"`
+	Until   search     `sh:"until"`
+	Preview int        `sh:"preview"`
+	Stdout  logRange   `sh:"stdout"`
+	Stderr  logRange   `sh:"stderr"`
 }
 
 type search struct {
@@ -40,30 +41,35 @@ func (v View) args(ctx context.Context, shell guest.Shell, id string) reportArgs
 		r.Offset, r.Length, r.Tail = window.Bytes()
 		return r
 	}
+	preview := v.ScriptBytes
+	if preview > 0 {
+		preview += maxCwdBytes
+	}
 	return reportArgs{
-		Box: shell.BoxID, Job: id, Wait: guest.WaitFor(ctx, v.Wait), Stdout: rangeOf(v.Stdout), Stderr: rangeOf(v.Stderr),
+		Box: shell.BoxID, Job: id, Wait: guest.WaitFor(ctx, v.Wait), Stdout: rangeOf(v.Stdout), Stderr: rangeOf(v.Stderr), Preview: preview,
 		// To grep, a newline would start a second pattern.
 		Until: search{Pattern: strings.ReplaceAll(v.Until, "\n", `\n`), Quiet: v.quiet, Stdout: v.Stdout.From(), Stderr: v.Stderr.From()},
 	}
 }
 
 type report struct {
-	Job          record     `sh:"job"`
-	Stdout       logSize    `sh:"stdout"`
-	Stderr       logSize    `sh:"stderr"`
-	StdoutChunks []logChunk `sh:"stdout_chunk"`
-	StderrChunks []logChunk `sh:"stderr_chunk"`
-	StdoutHoles  []logHole  `sh:"stdout_hole"`
-	StderrHoles  []logHole  `sh:"stderr_hole"`
-	StdoutGaps   []logGap   `sh:"stdout_gap"`
-	StderrGaps   []logGap   `sh:"stderr_gap"`
-	Matched      bool       `sh:"matched"`
-	SearchGaveUp bool       `sh:"search_gave_up"`
-	Damaged      bool       `sh:"damaged"`
-	Blocked      bool       `sh:"blocked"` // no other attempt of this launch can run
-	Replayed     bool       `sh:"replayed"`
-	EndedBefore  bool       `sh:"ended_before"`
-	Incomplete   bool       `sh:"incomplete"`
+	Job          record         `sh:"job"`
+	Stdout       logSize        `sh:"stdout"`
+	Stderr       logSize        `sh:"stderr"`
+	StdoutChunks []logChunk     `sh:"stdout_chunk"`
+	StderrChunks []logChunk     `sh:"stderr_chunk"`
+	Command      *storedCommand `sh:"command"`
+	StdoutHoles  []logHole      `sh:"stdout_hole"`
+	StderrHoles  []logHole      `sh:"stderr_hole"`
+	StdoutGaps   []logGap       `sh:"stdout_gap"`
+	StderrGaps   []logGap       `sh:"stderr_gap"`
+	Matched      bool           `sh:"matched"`
+	SearchGaveUp bool           `sh:"search_gave_up"`
+	Damaged      bool           `sh:"damaged"`
+	Blocked      bool           `sh:"blocked"` // no other attempt of this launch can run
+	Replayed     bool           `sh:"replayed"`
+	EndedBefore  bool           `sh:"ended_before"`
+	Incomplete   bool           `sh:"incomplete"`
 	Survivors    *struct {
 		Names []byte `sh:"names"`
 	} `sh:"survivors"`
@@ -95,6 +101,9 @@ func (r report) run(view View) Run {
 	run.Incomplete = r.Incomplete || len(r.StdoutGaps)+len(r.StderrGaps) > 0
 	if view.Until != "" {
 		run.Matched = &r.Matched
+	}
+	if r.Command != nil {
+		_, run.Script = r.Command.parse(view.ScriptBytes)
 	}
 	if r.Survivors != nil {
 		for survivor := range strings.Lines(string(r.Survivors.Names)) {

@@ -2,7 +2,8 @@
 # Waits for a job, and answers with it. Nothing here writes.
 source logs.sh
 
-declare until_pattern matched_at search_problem
+declare until_pattern matched_at search_problem preview
+declare stdout_offset stdout_length stdout_tail stderr_offset stderr_length stderr_tail
 
 # wait_for_end MILLISECONDS: waits that long for the job to end or its output to match, and sets status.
 # It polls, which starts no program and needs no lock that a restore could break.
@@ -28,6 +29,14 @@ wait_for_repair() {
   done
 }
 
+# Gives the labels for the stored start of the command. Format 1 has the script itself, and no cwd.
+stored_command() {
+  local file=$dir/command
+  ((format == 2)) || file=$dir/script
+  printf 'format=%d command=' "$format"
+  [[ ! -f $file ]] || head -c "$preview" -- "$file" | base64 -w0
+}
+
 # report MILLISECONDS: waits that long, and answers with the job and the parts of its logs that were asked for.
 report() {
   wait_for_end "$1"
@@ -39,6 +48,7 @@ report() {
 answer() {
   local gap
   emit_job
+  ((preview == 0)) || emit command "$(stored_command)"
   [[ -z $matched_at ]] || emit matched
   [[ -z $search_problem ]] || emit search_gave_up
   [[ ! -f $dir/survivors ]] || emit survivors "names=$(head -c 400 -- "$dir/survivors" | base64 -w0)"

@@ -20,7 +20,7 @@ install_job() {
   keep_record "request.$kind.$request.$call.$input" &&
     : >"$dir/stdout.0000000000000000" && keep_segment stdout.0000000000000000 &&
     : >"$dir/stderr.0000000000000000" && keep_segment stderr.0000000000000000 &&
-    printf %b "$preview" >"$dir/command"
+    printf %b "$command_start" >"$dir/command"
 }
 
 # A script that speaks of its own file is given one. It has no name, so no search finds it.
@@ -48,7 +48,7 @@ exec_job() {
   if [[ $terminal_code ]]; then open_pipe typed && exec 9<&"$typed"; fi
   read_process "$BASHPID"
   name=start.$BASHPID.${process[19]}.$EPOCHREALTIME
-  exec 8<<<"$script" && echo >"$dir/$name" && record "$name" || {
+  { exec 8<<<"$script" && echo >"$dir/$name" && record "$name"; } || {
     rm -f -- "$dir/$name"
     echo unrecorded >&6
     exit
