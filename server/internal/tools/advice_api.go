@@ -56,7 +56,7 @@ func (d *Deps) diagnoseAPI(box string, err *boxclient.Error) (cause, next string
 	case "idempotency_in_progress":
 		return "the first request with this key is still being carried out", ""
 	case "api_key_expired":
-		return "the API key has expired", "Ask the user to put a new key in BOX_API_KEY and restart the server."
+		return "the API key has expired", "Ask the user to put a new key in BOX_API_KEY and restart the server, or to run `chatgpt-box-mcp connect --reconfigure`."
 	case "api_key_action_forbidden":
 		return "the API key's scopes do not allow this (" + d.quote(err.Message) + ")", "Ask the user for a key with that scope; tools that use the box's shell need exec."
 	}
@@ -74,7 +74,7 @@ func (d *Deps) diagnoseStatus(err *boxclient.Error) (cause, next string) {
 	case status == 0:
 		return "no usable answer came from the Box API (" + d.quote(strings.TrimPrefix(err.Error(), "box API: ")) + "). " + checkURL, failure.TryAgain
 	case status == http.StatusUnauthorized:
-		return "the Box API rejected the API key", "Ask the user to check BOX_API_KEY and restart the server. Never ask for the key itself."
+		return "the Box API rejected the API key", "Ask the user to check BOX_API_KEY and restart the server, or to run `chatgpt-box-mcp connect --reconfigure`. Never ask for the key itself."
 	case status == http.StatusPaymentRequired:
 		return "the account needs a plan or funds (" + said + ")", "Ask the user to check billing in the vendor's dashboard, or BOX_ORG if an organization pays. Do not retry."
 	case status == http.StatusForbidden:
