@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -89,9 +90,28 @@ func TestNothingPromisesADiskThatAStopErases(t *testing.T) {
 	contains(t, stopped.Note, "erased its disk")
 	lacks(t, s.fails("box_execute_command", args{"command": "true"}, "is stopped"), "kept")
 	s.fails("box_resume", nil, "snapshots are off", "box_create")
-	for _, text := range []string{s.tools["box_stop"].Description} {
+	for _, text := range []string{s.tools["box_stop"].Description, s.client.InitializeResult().Instructions} {
 		contains(t, text, "keeps_disk")
 	}
+}
+
+func TestARunningJobHearsOfARestoreAndOfAnAutoStopThatErases(t *testing.T) {
+	s := onBoat(t)
+	// The record is read beside the launch, and a busy machine can make it too late for one.
+	eventuallyNotes := func(want string) {
+		t.Helper()
+		var note string
+		for try := 0; try < 5 && !strings.Contains(note, want); try++ {
+			note = s.ok("box_job_start", args{"command": "sleep 600"}).Note
+		}
+		contains(t, note, want)
+	}
+	s.fake.SetConditions(fakebox.Conditions{Restore: time.Hour})
+	s.boxID = s.newBox().ok("box_fork", nil).Box.ID
+	eventuallyNotes("still being restored")
+	s.fake.SetConditions(fakebox.Conditions{NoSnapshots: true})
+	s.boxID = s.ok("box_create", args{"ttl_seconds": 500}).Box.ID
+	eventuallyNotes("ERASES its disk")
 }
 
 func TestAStoppedDiskHasAnExpiryAndAWarning(t *testing.T) {

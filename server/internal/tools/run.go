@@ -170,13 +170,6 @@ func (d *Deps) followJob(ctx context.Context, boxID string, view jobs.View, maxC
 	return r, nil
 }
 
-func warnOfAutoStop(r toolkit.Result, timeLeft func() (time.Duration, bool)) {
-	const soon = 10 * time.Minute
-	if left, known := timeLeft(); known && left <= soon {
-		r.AddNote("The box will auto-stop in %s, which kills running jobs. Call box_update with ttl_seconds to move that.", left.Round(time.Second))
-	}
-}
-
 // aboutJob words a problem with a job's directory. It returns any other err, and nil, as it is.
 func aboutJob(err error) error {
 	job, ok := errors.AsType[*jobs.Error](err)
