@@ -185,6 +185,7 @@ func TestUntil(t *testing.T) {
 	for until, command := range map[string]string{
 		`^Name: $`:            `printf 'a\nName: '`,
 		`Local: http://\S+/$`: `printf '\033[1mLocal\033[22m: \033[36mhttp://x:\033[1m5173\033[22m/\033[39m\r\n'`,
+		`^> OK: $`:            `printf 'a\033[1G\033[0J> \033[1mOK\033(B: \033[3G'`,
 		`(?i)LISTENING`:       `printf liste >&2; sleep 0.2; echo ning >&2`,
 		"one\ntwo":            `seq 900000; echo one; echo two; seq 50000`,
 		`^語{2}(?=!)`:          `printf '\xff 10%%\r語語!'`,

@@ -20,7 +20,8 @@ check_pattern() {
 # Gives the text as it reads: without escape sequences, one that is unfinished included, and with a line for each redraw.
 plain_text() {
   if ((format > 1)); then tr '\200-\377\0-\177' '\0-\377'; else cat; fi |
-    sed -E 's/\x1b\[[0-?]*$//; s/\x1b(\[[0-?]*[ -\/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -\/]*[0-~])|\x07|\x00//g; s/\r+$//; s/\r/\n/g'
+    sed -E -e 's/\x1b\[[0-?]*$//; s/\x1b\[[01]?G/\r/g' \
+      -e 's,\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|\x07|\x00,,g; s/\r+$//; s/\r/\n/g'
 }
 
 # search_log NAME FROM: searches what is new, along with 64 kB before it, for a match that came in pieces.
