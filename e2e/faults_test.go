@@ -21,6 +21,7 @@ func passingFaults() map[string]fakebox.Fault {
 	return map[string]fakebox.Fault{
 		"dropped request":     {Kind: fakebox.FaultDropRequest},
 		"lost reply":          {Kind: fakebox.FaultLoseReply},
+		"late request":        {Kind: fakebox.FaultLateRequest},
 		"cut body":            {Kind: fakebox.FaultCutBody},
 		"HTML 502 before":     {Kind: fakebox.FaultProxyHTML},
 		"502 after the work":  {Kind: fakebox.FaultError, Status: http.StatusBadGateway, Code: "sandbox_direct_failed", After: true},
@@ -43,9 +44,12 @@ func lastingFaults() map[string]fakebox.Fault {
 // matrixRow is one tool in one dialect.
 type matrixRow struct {
 	*stack
-	tool    string
-	prepare func(*stack, string) trial
-	trials  int
+	tool     string
+	prepare  func(*stack, string) trial
+	trials   int
+	readOnly bool
+	// afterCall, if it is set, runs before a call's effects are counted.
+	afterCall func()
 	// number is the row's place in the matrix, by which the sample rotates.
 	number int
 }
@@ -55,13 +59,15 @@ type matrixRow struct {
 const shortStride = 7
 
 // TestFaultMatrix strikes each request that each tool makes with each fault, in both dialects.
+// A tool that only reads by commands shares its cells between the dialects, which differ there in nothing but a path.
+// So does box_browse, each of whose cells starts Chrome.
 // Under -short it tries a fixed sample of the cells, in one dialect for each tool.
 func TestFaultMatrix(t *testing.T) {
 	t.Parallel()
 	var cells atomic.Int64
 	var group sync.WaitGroup
 	// Rows mostly wait, so more of them run at once than -parallel would allow.
-	slots := make(chan struct{}, 8)
+	slots := make(chan struct{}, 12)
 	rows := 0
 	for _, tool := range listDefinitions(t) {
 		prepare := trials()[tool.Name]
@@ -82,7 +88,7 @@ func TestFaultMatrix(t *testing.T) {
 				t.Run(tool.Name+"/"+string(dialect), func(t *testing.T) {
 					options := beyondTrial()
 					options.dialect = dialect
-					row := &matrixRow{stack: start(t, options), tool: tool.Name, prepare: prepare, number: number}
+					row := &matrixRow{stack: start(t, options), tool: tool.Name, prepare: prepare, number: number, readOnly: *tool.Annotations.ReadOnlyHint}
 					cells.Add(int64(row.run(t)))
 				})
 			})
@@ -99,12 +105,18 @@ func (row *matrixRow) run(t *testing.T) (cells int) {
 	hurried.during = row.during
 
 	// The first three are the write, and the polls or reads on either side of it.
-	requests := min(row.cell(t, "no fault", row.session, nil), 3)
+	requests := row.cell(t, "no fault", row.session, nil)
+	stride := 1
+	if testing.Short() {
+		stride = shortStride
+	} else if row.tool == "box_browse" || row.readOnly && !slices.ContainsFunc(requests, func(r fakebox.Request) bool { return r.Route != "command" }) {
+		stride = 2
+	}
 	faults := passingFaults()
 	maps.Copy(faults, lastingFaults())
-	for skip := range requests {
+	for skip := range min(len(requests), 3) {
 		for i, name := range slices.Sorted(maps.Keys(faults)) {
-			if testing.Short() && (row.number+skip*len(faults)+i)%shortStride != 0 {
+			if (row.number+skip*len(faults)+i)%stride != 0 {
 				continue
 			}
 			fault := faults[name]
@@ -118,22 +130,43 @@ func (row *matrixRow) run(t *testing.T) (cells int) {
 			cells++
 		}
 	}
+	if slices.ContainsFunc(requests, func(r fakebox.Request) bool { return r.Route == "writeFile" }) {
+		row.cell(t, "a write that the shell cannot see", row.session, &fakebox.Fault{Kind: fakebox.FaultHiddenWrite})
+		cells++
+	}
 	row.cell(t, "no fault, after them all", row.session, nil)
+	if row.number%stride == 0 {
+		row.plainly("rm -rf ~/*") // the stop ends what earlier trials left running, so their files must not tell of it
+		row.afterCall = row.beginRestore()
+		row.cell(t, "a restore that ends after the call", row.session, nil)
+		cells++
+	}
 	return cells
 }
 
-// cell makes one call under a fault and judges it. It returns how many requests the call made.
-func (row *matrixRow) cell(t *testing.T, name string, caller *session, fault *fakebox.Fault) int {
+// cell makes one call under a fault and judges it. It returns the requests that the call made.
+func (row *matrixRow) cell(t *testing.T, name string, caller *session, fault *fakebox.Fault) []fakebox.Request {
 	t.Helper()
 	row.trials++
-	trial := row.prepare(row.stack, fmt.Sprint("trial", row.trials))
+	path := fmt.Sprint("trial", row.trials)
+	trial := row.prepare(row.stack, path)
+	checkLateEffects := func(string) {}
+	if fault != nil && fault.Kind == fakebox.FaultLateRequest {
+		checkLateEffects = row.watchForLateEffects(path)
+	}
 	if fault != nil {
 		row.inject(*fault)
 	}
 	before := len(row.fake.Requests())
 	r := caller.call(row.tool, trial.args)
-	requests := len(row.fake.Requests()) - before
+	requests := row.fake.Requests()[before:]
 	row.fake.ClearFaults()
+	if r.isError {
+		row.fake.DeliverLateRequests() // it may take effect once, if the error allowed for that
+	}
+	if row.afterCall != nil {
+		row.afterCall()
+	}
 
 	effects := -1
 	if trial.effects != nil {
@@ -142,6 +175,8 @@ func (row *matrixRow) cell(t *testing.T, name string, caller *session, fault *fa
 	// These two are never resent on a guess, and a start that was refused is not resent at all.
 	cautious := row.tool == "box_resume" || row.tool == "box_snapshot_save" ||
 		((row.tool == "box_create" || row.tool == "box_fork") && fault != nil && fault.Kind == fakebox.FaultError && !fault.After)
+	// Secret text goes only by the file API, so a tool may refuse if the shell cannot see it.
+	cautious = cautious || (fault != nil && fault.Kind == fakebox.FaultHiddenWrite && strings.Contains(r.text, "file API"))
 	var problem string
 	switch {
 	case effects > 1:
@@ -161,6 +196,7 @@ func (row *matrixRow) cell(t *testing.T, name string, caller *session, fault *fa
 	if problem != "" {
 		t.Errorf("%s: %s:\n%s", name, problem, r.text)
 	}
+	checkLateEffects(name)
 	if trial.tidy != nil {
 		trial.tidy()
 	}

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/fakebox"
 )
 
 // rapidTB reports to rapid, so that it can shrink a failing sequence.
@@ -22,6 +25,8 @@ func (r rapidTB) Cleanup(f func())                  { r.t.Cleanup(f) }
 func (r rapidTB) Errorf(format string, args ...any) { r.t.Errorf(format, args...) }
 func (r rapidTB) Fatalf(format string, args ...any) { r.t.Fatalf(format, args...) }
 func (r rapidTB) Fatal(args ...any)                 { r.t.Fatal(args...) }
+
+const restoreTime = 5 * time.Minute
 
 // modelBox is what a box should be.
 type modelBox struct {
@@ -52,12 +57,18 @@ func TestStateMachine(t *testing.T) {
 		options := beyondTrial()
 		options.dialect = rapid.SampledFrom([]boxclient.Dialect{boxclient.DialectBoat, boxclient.DialectBox}).Draw(rt, "dialect")
 		m := &model{stack: start(rapidTB{t, rt}, options)}
+		if rapid.Bool().Draw(rt, "slow restores") {
+			m.fake.SetConditions(fakebox.Conditions{Restore: restoreTime})
+		}
 		m.create(rt)
 		rt.Repeat(map[string]func(*rapid.T){
 			"create": m.create, "fork": m.fork, "stop": m.stop, "resume": m.resume, "run": m.run, "write": m.write,
 			"start a job": m.startJob, "cancel": m.cancel, "restart the server": func(*rapid.T) { m.restart() },
+			"edit": m.edit, "deliver late requests": func(*rapid.T) { m.fake.DeliverLateRequests() },
+			"end the restores": func(*rapid.T) { m.fake.Advance(restoreTime) }, "tidy home": m.tidyHome,
 			"": m.check,
 		})
+		m.fake.DeliverLateRequests()
 		for _, b := range m.boxes {
 			m.resumeBox(rt, b)
 			m.checkBox(b)
@@ -83,6 +94,10 @@ func (m *model) do(t *rapid.T, b *modelBox, tool string, given args) reply {
 	m.fake.ClearFaults()
 	if r.isError || (given["request_key"] != nil && rapid.Bool().Draw(t, "repeat anyway")) {
 		r = m.on(b.id).ok(tool, given)
+	}
+	// The API has no means to disarm these two. Every other late request waits for a step of its own.
+	if tool == "box_stop" || tool == "box_resume" {
+		m.fake.DeliverLateRequests()
 	}
 	return r
 }
@@ -157,6 +172,31 @@ func (m *model) write(t *rapid.T) {
 		path, content := rapid.SampledFrom([]string{"log", "a", "dir/b"}).Draw(t, "path"), rapid.StringMatching(`[a-c語 \n]{0,12}`).Draw(t, "content")
 		m.do(t, b, "box_write_file", args{"path": path, "content": content})
 		b.files[path] = content
+	}
+}
+
+// edit turns a file to upper case and back, so that a late edit would find the text that it expects.
+func (m *model) edit(t *rapid.T) {
+	if b, ok := m.pickRunning(t); ok {
+		old := b.files["edited"]
+		text := map[string]string{"": "on", "on": "ON", "ON": "on"}[old]
+		// An edit has no key, so it gets one fault, which it must get over by itself.
+		if rapid.Bool().Draw(t, "late") {
+			m.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Skip: rapid.IntRange(0, 1).Draw(t, "skip")})
+		}
+		m.on(b.id).ok("box_edit_files", edits(replace("edited", old, text)))
+		m.fake.ClearFaults()
+		b.files["edited"] = text
+	}
+}
+
+// tidyHome does what users do in the directory that also holds the jobs.
+func (m *model) tidyHome(t *rapid.T) {
+	if b, ok := m.pickRunning(t); ok {
+		command := rapid.SampledFrom([]string{`find . -name '*.log' -delete`, `find . -type f -exec sed -i s/unused-word/x/ {} +`}).Draw(t, "command")
+		r := m.do(t, b, "box_execute_command", args{"command": command + " 2>/dev/null; echo tidied"})
+		equal(m.tb, "output", strings.TrimSpace(r.Stdout), "tidied")
+		b.jobs[r.JobID] = "succeeded"
 	}
 }
 

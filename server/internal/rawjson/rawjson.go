@@ -13,40 +13,73 @@ import (
 
 // Members visits an object's members in order, and reports whether raw is one valid object.
 func Members(raw json.RawMessage, visit func(name string, value json.RawMessage)) bool {
-	var name string
-	named := false
-	return values(raw, '{', func(value json.RawMessage) {
-		if named = !named; named {
-			name, _ = String(value)
-		} else {
-			visit(name, value)
+	return Nested(raw, visit, "", nil)
+}
+
+// Nested is Members that in the same pass gives visitInner the members of the object named inner, before visit gets it whole.
+func Nested(raw json.RawMessage, visit func(name string, value json.RawMessage), inner string, visitInner func(name string, value json.RawMessage)) bool {
+	r := newReader(raw)
+	return r.members(func(name string) bool {
+		if visitInner == nil || name != inner || r.PeekKind() != '{' {
+			return r.value(func(value json.RawMessage) { visit(name, value) })
 		}
-	})
+		rest := raw[r.InputOffset():]
+		start := len(raw) - len(rest) + bytes.IndexByte(rest, '{')
+		if !r.members(func(name string) bool { return r.value(func(value json.RawMessage) { visitInner(name, value) }) }) {
+			return false
+		}
+		visit(name, raw[start:r.InputOffset():r.InputOffset()])
+		return true
+	}) && r.atEnd()
 }
 
 // Items visits an array's items in order, and reports whether raw is one valid array.
 func Items(raw json.RawMessage, visit func(item json.RawMessage)) bool {
-	return values(raw, '[', visit)
+	r := newReader(raw)
+	return r.each('[', ']', func() bool { return r.value(visit) }) && r.atEnd()
 }
 
-func values(raw json.RawMessage, opening jsontext.Kind, visit func(json.RawMessage)) bool {
+// A reader's methods report whether what they read was valid.
+type reader struct {
+	*jsontext.Decoder
+	raw json.RawMessage
+}
+
+func newReader(raw json.RawMessage) reader {
 	// The decoder reads a bytes.Buffer in place.
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if token, err := decoder.ReadToken(); err != nil || token.Kind() != opening {
+	return reader{jsontext.NewDecoder(bytes.NewBuffer(raw), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), raw}
+}
+
+func (r reader) each(opening, closing jsontext.Kind, read func() bool) bool {
+	if token, err := r.ReadToken(); err != nil || token.Kind() != opening {
 		return false
 	}
-	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		value, err := decoder.ReadValue()
-		if err != nil {
+	for r.PeekKind() != closing {
+		if !read() {
 			return false
 		}
-		end := int(decoder.InputOffset())
-		visit(raw[end-len(value) : end : end])
 	}
-	if _, err := decoder.ReadToken(); err != nil {
-		return false
+	_, err := r.ReadToken()
+	return err == nil
+}
+
+func (r reader) members(readValue func(name string) bool) bool {
+	return r.each('{', '}', func() bool {
+		name, err := r.ReadToken()
+		return err == nil && readValue(name.String())
+	})
+}
+
+func (r reader) value(visit func(json.RawMessage)) bool {
+	value, err := r.ReadValue()
+	if end := int(r.InputOffset()); err == nil {
+		visit(r.raw[end-len(value) : end : end])
 	}
-	_, err := decoder.ReadToken()
+	return err == nil
+}
+
+func (r reader) atEnd() bool {
+	_, err := r.ReadToken()
 	return errors.Is(err, io.EOF)
 }
 

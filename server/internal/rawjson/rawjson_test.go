@@ -24,6 +24,13 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 			t.Errorf("as an object: %t, %q", ok, members)
 		}
 
+		whole, inner, wantInner := map[string]json.RawMessage{}, 0, map[string]json.RawMessage{}
+		ok := rawjson.Nested(data, func(name string, value json.RawMessage) { whole[name] = value }, "b", func(string, json.RawMessage) { inner++ })
+		_ = json.Unmarshal(wantMembers["b"], &wantInner) // it stays empty unless that is an object
+		if ok != isObject || ok && (!cmp.Equal(whole, wantMembers) || inner < len(wantInner)) {
+			t.Errorf("as a nested object: %t, %q, %d inside", ok, whole, inner)
+		}
+
 		var wantItems []json.RawMessage
 		isArray := json.Unmarshal(data, &wantItems) == nil && wantItems != nil
 		items := []json.RawMessage{}

@@ -60,8 +60,9 @@ func TestOnlyALinkToABoxLosesItsToken(t *testing.T) {
 		"https://a.on.boat.dev/?_token=YOUR_TOKEN ?_token=T":         false,
 		"https://a.on.boat.dev/?_token=xxxxxxxxxx\n/logout?_token=T": false,
 	} {
-		text, want := strings.ReplaceAll(text, "=T", "="+token), ""
-		if want = text; secret {
+		text = strings.ReplaceAll(text, "=T", "="+token)
+		want := text
+		if secret {
 			want = strings.ReplaceAll(text, token, "[redacted]**********")
 		}
 		if got := r.String(text); got != want {
@@ -76,7 +77,7 @@ func TestATokenThatWasHandedOutIsMaskedAnywhere(t *testing.T) {
 		r, result := New(), struct {
 			URL string `secret:"link"`
 		}{link}
-		if r.Value(&result) || r.Value(&result) {
+		if first, again := r.Value(&result), r.Value(&result); first || again {
 			t.Errorf("the link became %q", result.URL)
 		}
 		if got := r.String("a-long-name-of-a-file T=" + token); got != "a-long-name-of-a-file T=[redacted]**********" {

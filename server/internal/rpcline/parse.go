@@ -84,7 +84,8 @@ func parseBatch(data []byte) (batch Line) {
 func parseMessage(data []byte) Line {
 	var version, id, method, params json.RawMessage
 	var isResponse bool
-	if !rawjson.Members(data, func(name string, value json.RawMessage) {
+	var split splitParams
+	if !rawjson.Nested(data, func(name string, value json.RawMessage) {
 		switch name {
 		case "jsonrpc":
 			version = value
@@ -97,10 +98,10 @@ func parseMessage(data []byte) Line {
 		case "result", "error":
 			isResponse = true
 		}
-	}) {
+	}, "params", split.add) {
 		return malformed(data)
 	}
-	line := Line{ID: usableID(id), Params: params}
+	line := Line{ID: usableID(id), Params: params, Version: split.version}
 	line.Method, _ = rawjson.String(method)
 	switch version, _ := rawjson.String(version); {
 	case method == nil && isResponse:
@@ -111,36 +112,36 @@ func parseMessage(data []byte) Line {
 		line.Problem = "the message must have a method"
 	case line.ID == nil && id != nil && string(id) != "null":
 		line.Problem = "the id must be a string or a number"
-	default:
-		line.splitParams()
+	case line.Method == "tools/call" && bytes.HasPrefix(params, []byte("{")):
+		line.Params, line.Arguments = fmt.Appendf(nil, "{%s}", split.rest), split.arguments
 	}
 	return line
 }
 
-// splitParams finds the protocol version, and takes out a tool call's arguments.
-func (l *Line) splitParams() {
-	rest := []byte("{")
-	isObject := rawjson.Members(l.Params, func(name string, value json.RawMessage) {
-		switch {
-		case name == "arguments" && l.Method == "tools/call":
-			l.Arguments = value
-			return
-		case len(rest) > maxEnvelopeBytes:
-			return // Parse refuses it
-		case len(rest) > 1:
-			rest = append(rest, ',')
-		}
-		rest = append(append(rawjson.AppendString(rest, name), ':'), value...)
-		if name == "_meta" {
-			rawjson.Members(value, func(name string, value json.RawMessage) {
-				if name == "io.modelcontextprotocol/protocolVersion" {
-					l.Version, _ = rawjson.String(value)
-				}
-			})
-		}
-	})
-	if isObject {
-		l.Params = append(rest, '}')
+// splitParams takes a request's params apart.
+type splitParams struct {
+	arguments json.RawMessage
+	rest      []byte // the other members, with commas between them
+	version   string
+}
+
+func (p *splitParams) add(name string, value json.RawMessage) {
+	switch {
+	case name == "arguments":
+		p.arguments = value
+		return
+	case len(p.rest) > maxEnvelopeBytes:
+		return // Parse refuses it
+	case len(p.rest) > 0:
+		p.rest = append(p.rest, ',')
+	}
+	p.rest = append(append(rawjson.AppendString(p.rest, name), ':'), value...)
+	if name == "_meta" {
+		rawjson.Members(value, func(name string, value json.RawMessage) {
+			if name == "io.modelcontextprotocol/protocolVersion" {
+				p.version, _ = rawjson.String(value)
+			}
+		})
 	}
 }
 
