@@ -9,7 +9,7 @@ import (
 )
 
 // commitsDir has the journals and the lock of commits.
-const commitsDir = `"${TMPDIR:-/tmp}"/.chatgpt-box-mcp-$UID`
+const commitsDir = `"${TMPDIR:-/tmp}"/.chatgpt-box-mcp-commits-$UID`
 
 var changeIDPattern = regexp.MustCompile(`chg_\w+`)
 

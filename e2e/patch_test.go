@@ -22,6 +22,7 @@ func TestPatchThatFailsChangesNothing(t *testing.T) {
 		"*** Update File: b\n-}\n+)\n@@\n-func total() {":                       "hunk 2 fits only before an earlier hunk",
 		"*** Update File: b\n@@\nfunc total() {":                                `line 8 of the patch is in a hunk, so it must start with a space, "-" or "+". It reads "func total() {"`,
 		"*** Update File: missing\n-a":                                          `"p/missing": the file does not exist`,
+		"*** Delete File: Binary":                                               `Did you mean "binary"?`,
 		"*** Delete File: missing":                                              "does not exist",
 		"*** Delete File: dir":                                                  "is a directory",
 		"*** Update File: binary\n-a":                                           "binary",

@@ -90,6 +90,19 @@ func TestUndoOfAWrite(t *testing.T) {
 	s.fails("box_undo", args{"change_id": "*"}, "looks like chg_", "Nothing was changed")
 }
 
+func TestUndoOfAWriteWhoseFileChangedWhileItsPayloadCame(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	for _, last := range []string{"first", "later"} {
+		s.sh("printf first >f; sleep 0.05")
+		put(s, ".bash_profile", `[[ $BASH_EXECUTION_STRING != *put_in_place* ]] || exec() {
+			BOX_MCP_CODE='cksum() { [[ $(<~/f) == `+last+` ]] || printf later >~/f; command cksum; }; '${BOX_MCP_CODE/exec cksum/cksum}; builtin exec "$@"; }`)
+		r := s.ok("box_write_file", args{"path": "f", "content": "written"})
+		s.ok("box_undo", undoOf(s, r))
+		equal(t, "the file", s.read("f"), last)
+	}
+}
+
 func TestHistoryAmongTheUsersCommands(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
@@ -97,7 +110,9 @@ func TestHistoryAmongTheUsersCommands(t *testing.T) {
 	s.sh("echo 'old text 語' >f")
 	r := s.ok("box_edit_files", edits(replace("f", "old", "new")))
 	equal(t, "modes", s.sh("stat -c %a "+historyDir+" "+historyDir+"/*"), "700\n600\n")
-	s.sh(`for locale in C C.UTF-8; do ! LC_ALL=$locale grep -rae '[[:graph:]]' -e 語 ` + historyDir + ` .chatgpt-box-mcp/uploads "${TMPDIR:-/tmp}"/.chatgpt-box-mcp-* || exit; done`)
+	s.sh(`for locale in C C.UTF-8; do ! LC_ALL=$locale grep -rae '[[:graph:]]' -e 語 ` + historyDir + ` .chatgpt-box-mcp/uploads || exit; done`)
+
+	s.until("! grep -rqa . " + commitsDir)
 
 	s.sh(`git init -q . && git clean -qfd -e f; sed -i -e 's/[a-z]/y/g' -e '1i # header' -e 's/$/\r/' ` + historyDir + `/*`)
 	undone := s.ok("box_undo", undoOf(s, r))

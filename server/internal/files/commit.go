@@ -137,6 +137,9 @@ func Commit(ctx context.Context, shell guest.Shell, changes []Change) (Committed
 	} else if answer.NotKept != nil {
 		done.NotKept = answer.NotKept.Reason
 	}
+	if err == nil && len(done.Changed) < len(changes) {
+		return done, failure.New(failure.Unknown, "part of the commit's journal was removed before a resend could read it")
+	}
 	if _, refused := errors.AsType[*guest.Refusal](err); refused {
 		switch {
 		case len(done.Changed) > 0 || guest.Refused(err, string(Damaged)):

@@ -6,7 +6,7 @@ source keep.sh
 # tells the next attempt that it was renamed.
 empty_staged() {
   local file
-  for file in "$uploads/$id.$$"-*; do
+  for file in "$uploads/$id.$$"-* "$journal.$$".*; do
     [[ ! -f $file || -L $file ]] || : >"$file" || { chmod 600 -- "$file" && : >"$file"; }
   done
 }
@@ -114,7 +114,8 @@ repeat_if_ended
 { make_scratch && make_private "$uploads" "$changes"; } || refuse cannot_record
 exec 9<"$scratch"
 exec {janitor}> >(janitor &>/dev/null)
-receive "$payload" && problem=''
+copy_early
+{ receive "$payload" || { [[ $problem == cannot_record ]] && drop_early_copy && receive "$payload"; }; } && problem=''
 lock -x 10000 || problem=busy
 repeat_if_ended
 if [[ $problem ]]; then
@@ -126,9 +127,9 @@ require_lease
 echo locked >&"$janitor"
 
 on_refusal() {
-  local changed=("$journal".said.changed*)
+  local made=("$journal".said.changed*)
   empty_staged
-  [[ -e ${changed[0]} || $1 == damaged ]] || forget_change
+  [[ -e ${made[0]} || $1 == damaged ]] || forget_change
   [[ $unsure || $1 == late ]] || end "$@"
 }
 
@@ -143,7 +144,9 @@ locate_files
 for index in "${pending[@]}"; do select_file && require_access && stage; done
 describe_files
 # A write checks no content, so it gives way to whatever changed its file after it was sent.
-[[ ${file_old[*]} != any || ! ${times[${reals[0]}]-} ]] || marked begun || require_lease "${times[${reals[0]}]/./}"
+changed=${versions[${reals[0]}]-0} changed=${changed%:*}
+[[ ${file_old[*]} != any ]] || marked begun || require_lease "${changed/./}"
+check_early_copy
 hash_files staged
 for index in "${pending[@]}"; do
   select_file

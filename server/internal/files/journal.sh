@@ -11,24 +11,26 @@ marked() { [[ -e $journal.$1 ]]; }
 
 # say KIND NAME=VALUE...: a line of the answer that every later attempt gives too.
 say() {
-  mark "said.$*"
-  emit "$@"
+  local line="$*"
+  emit "$line"
+  mark "said.${line//\//%}"
 }
 
 # Gives what earlier attempts said, and ends as they did if one refused.
 repeat_answer() {
   local entry refused=''
   for entry in "$journal".said.*; do
-    [[ ! -e $entry ]] || emit "${entry##*.said.}"
-    [[ $entry != *.said.refused* ]] || refused=1
+    [[ -e $entry ]] || continue
+    entry=${entry##*.said.}
+    emit "${entry//%//}"
+    [[ $entry != refused* ]] || refused=1
   done
   [[ ! $refused ]] || end
 }
 
 # end [REASON DETAILS...]: ends the commit for good, so that a request that arrives late meets the same end.
 end() {
-  (($# == 0)) || say refused "reason=$1" "${@:2}"
-  mark ended && emit final
+  { (($# == 0)) || say refused "reason=$1" "${@:2}"; } && mark ended && emit final
   finish
 }
 

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"slices"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
@@ -51,6 +52,15 @@ type loadAnswer struct {
 		Link    []byte `sh:"link"`
 		Content []byte `sh:"content"`
 	} `sh:"file"`
+}
+
+// Lookalikes returns what a missing path may have been meant for, as far as one request can tell.
+func Lookalikes(ctx context.Context, shell guest.Shell, missing Path) []Path {
+	_, err := Load(ctx, shell, missing, nil)
+	if pathErr, ok := errors.AsType[*PathError](err); ok {
+		return pathErr.Similar
+	}
+	return nil
 }
 
 // Load reads whole files in one request. It fails unless dir, from which their paths were given, is a folder.

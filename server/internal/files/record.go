@@ -48,9 +48,22 @@ func parseEntries(data []byte) (entries []recordEntry, count int, rest []byte, e
 	return entries, count, rest, nil
 }
 
+// decodeRuns reads runs of base64 that may each be padded. With an error it returns what came before.
+func decodeRuns(encoded string) (data []byte, err error) {
+	for encoded != "" && err == nil {
+		end := len(encoded)
+		if padding := strings.IndexByte(encoded, '='); padding >= 0 {
+			end = min(padding/4*4+4, end)
+		}
+		data, err = base64.StdEncoding.AppendDecode(data, []byte(encoded[:end]))
+		encoded = encoded[end:]
+	}
+	return data, err
+}
+
 // recordPaths reads what it can of the start of a record.
 func recordPaths(encoded string) (paths []Path, count int) {
-	data, _ := base64.StdEncoding.DecodeString(encoded) // it returns what came before the cut
+	data, _ := decodeRuns(encoded)
 	entries, count, _, _ := parseEntries(data)
 	for _, entry := range entries {
 		paths = append(paths, entry.path)
@@ -59,7 +72,7 @@ func recordPaths(encoded string) (paths []Path, count int) {
 }
 
 func parseRecord(encoded string) ([]Revision, error) {
-	data, err := base64.StdEncoding.DecodeString(encoded)
+	data, err := decodeRuns(encoded)
 	if err != nil {
 		return nil, ErrChangeDamaged
 	}

@@ -9,7 +9,7 @@ source journal.sh
 declare -a file_path file_old file_new file_old_mode file_new_mode file_head file_tail file_offset file_length file_folders
 declare -a ancestors=() pending=()
 unsure=''
-declare -A hashes=() modes=() sizes=() places=() times=()
+declare -A hashes=() modes=() sizes=() places=() versions=()
 
 # The payload of a plain write is the new file.
 payload=$journal.$$.payload
@@ -45,8 +45,11 @@ hash_files() {
   for index in "${pending[@]}"; do
     select_file
     [[ $kind == file ]] || readlink -n -- "$real" >"$content"
-    hashes[$content]=''
-    [[ ! -f $content ]] || { [[ $old == any ]] && { [[ ! $1 ]] || ((kept_bytes > max_change_bytes)); }; } || names+=("$content")
+    # What is overwritten unseen is hashed only for the history.
+    if [[ $old != any ]] || { [[ $1 && ! ${hashes[$content]-} ]] && ((kept_bytes <= max_change_bytes)); }; then
+      hashes[$content]=''
+      [[ ! -f $content ]] || names+=("$content")
+    fi
     [[ ! $1 || $new != file:* || $staged == "$payload" ]] || names+=("$staged")
   done
   ((${#names[@]} > 0)) || return 0
@@ -108,17 +111,17 @@ stage() {
   [[ ! ${file_new_mode[index]} ]] || chmod "${file_new_mode[index]}" -- "$staged" || refuse cannot_record
 }
 
-# Sets times, modes, sizes and places, and kept_bytes to the size of the change in the history.
+# Sets versions (the time of the last change, and the inode), modes, sizes and places, and kept_bytes to the size of the change in the history.
 describe_files() {
   local names=() line name
   for index in "${pending[@]}"; do
     select_file
     names+=("$real" "$staged" "${ancestors[index]}/")
   done
-  mapfile -d '' names < <(exec stat --printf '%.3Z %a %s %h:%d %n\0' -- "${names[@]}" 2>/dev/null)
+  mapfile -d '' names < <(exec stat --printf '%.3Z:%i %a %s %h:%d %n\0' -- "${names[@]}" 2>/dev/null)
   for line in "${names[@]}"; do
     name=/${line#*/} line=${line%% /*}
-    times[$name]=${line%% *} line=${line#* }
+    versions[$name]=${line%% *} line=${line#* }
     modes[$name]=${line%% *} places[$name]=${line##* } line=${line% *}
     sizes[$name]=${line#* }
   done

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"hash/crc32"
+	"math/bits"
 	"net/http"
 	"slices"
 	"time"
@@ -51,7 +53,7 @@ type payloadArgs struct {
 	Inline []byte        `sh:"inline"`
 	Token  string        `sh:"token"`
 	Parts  int           `sh:"parts"`
-	Hash   string        `sh:"hash"`
+	Sum    string        `sh:"sum"`
 	Wait   time.Duration `sh:"wait"`
 	Lease  lease         `sh:"lease"`
 }
@@ -84,7 +86,7 @@ func (p Program[Args, Answer]) deliver(ctx context.Context, shell Shell, args Ar
 	uploaded := parallel.Go(ctx, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, shell.upload(ctx, sent.Token, payload.Data)
 	})
-	sent.Hash, sent.Wait = Hash(payload.Data), ClampWait(ctx, wait)
+	sent.Sum, sent.Wait = checksum(payload.Data), ClampWait(ctx, wait)
 
 	// Once an attempt is unaccounted for, no later failure proves that nothing was done.
 	var resent, unknown bool
@@ -125,6 +127,26 @@ func (s Shell) blank(ctx context.Context, token string, parts int) {
 	for part := range parts {
 		_ = s.API.WriteFile(ctx, s.BoxID, partPath(token, part), nil)
 	}
+}
+
+// checksum is what cksum prints. It tells a whole payload from a part of one, in a fraction of the time of sha256sum.
+// Its CRC is the IEEE one with the bits in the other order, over the data and then their length.
+func checksum(data []byte) string {
+	crc := ^uint32(0)
+	var mirrored [4096]byte
+	add := func(chunk []byte) {
+		for i, b := range chunk {
+			mirrored[i] = bits.Reverse8(b)
+		}
+		crc = crc32.Update(crc, crc32.IEEETable, mirrored[:len(chunk)])
+	}
+	for chunk := range slices.Chunk(data, len(mirrored)) {
+		add(chunk)
+	}
+	for length := len(data); length > 0; length >>= 8 {
+		add([]byte{byte(length)})
+	}
+	return fmt.Sprint(bits.Reverse32(crc), len(data))
 }
 
 func partPath(token string, part int) string { return fmt.Sprintf("%s/%s-%d", inbox, token, part) }

@@ -2,14 +2,14 @@
 # Follows lib.sh in a program that is sent with a payload.
 source lib.sh
 
-declare payload_inline payload_token payload_parts payload_hash payload_wait payload_lease_from payload_lease_until payload_lease_sent
+declare payload_inline payload_token payload_parts payload_sum payload_wait payload_lease_from payload_lease_until payload_lease_sent
 
 # Where the file API's /tmp is not the shell's, the shell knows it as TMPDIR.
 inboxes=(/tmp/.chatgpt-box-mcp ${TMPDIR:+"$TMPDIR/.chatgpt-box-mcp"})
 
 # For what must stay out of the home directory, where the user searches and cleans.
-scratch=/tmp/.chatgpt-box-mcp-$UID
-[[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || scratch=$TMPDIR/.chatgpt-box-mcp-$UID
+scratch=/tmp/.chatgpt-box-mcp-commits-$UID
+[[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || scratch=$TMPDIR/.chatgpt-box-mcp-commits-$UID
 
 make_scratch() {
   [[ -d $scratch ]] || mkdir -pm 700 -- "$scratch"
@@ -50,7 +50,7 @@ receive() {
     if find_parts; then
       # A part can vanish meanwhile, when another attempt finishes.
       cat -- "${parts[@]}" >"$1" || ! find_parts || return 1
-      ! has_hash "$1" "$payload_hash" || return 0
+      [[ $(exec cksum <"$1") != "$payload_sum" ]] || return 0
     fi
     problem=no_payload
     ((${EPOCHREALTIME/./} < give_up)) || return 1

@@ -1,13 +1,16 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/keylock"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/output"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
@@ -95,7 +98,7 @@ func (t *editTools) editFiles(ctx context.Context, args editFilesArgs) (*changeR
 			return nil, failure.Mark(failure.NotDone, err)
 		}
 		if err := step(ctx, workspace, r); err != nil {
-			return nil, failure.Mark(failure.NotDone, err)
+			return nil, failure.Mark(failure.NotDone, aboutMissingFile(ctx, shell, dir, err))
 		}
 	}
 	if path, found := workspace.FileAndFolder(); found {
@@ -142,7 +145,7 @@ func (t *editTools) applyEdit(d *files.Draft, e editArgs, r toolkit.Result) erro
 		d.Present = true
 		return nil
 	case !d.Present:
-		return errors.New("the file does not exist. Check the path with box_list_files, or create it with an empty old_text")
+		return missingFileError{d.Old.Path}
 	}
 	if err := requireText(d, r); err != nil {
 		return err
@@ -160,6 +163,27 @@ func (t *editTools) applyEdit(d *files.Draft, e editArgs, r toolkit.Result) erro
 		r.AddNote("An edit left %s unchanged: its new text equals the old.", d.Old.Path.Quoted())
 	}
 	return err
+}
+
+type missingFileError struct{ path files.Path }
+
+func (missingFileError) Error() string { return "the file does not exist" }
+
+// aboutMissingFile asks the box for paths like a missing one, and spells them so that they hold whatever cwd is.
+func aboutMissingFile(ctx context.Context, shell guest.Shell, dir files.Path, err error) error {
+	missing, ok := errors.AsType[missingFileError](err)
+	if !ok {
+		return err
+	}
+	similar := files.Lookalikes(ctx, shell, missing.path)
+	for i, path := range similar {
+		if inside, ok := strings.CutPrefix(string(path), string(dir)+"/"); ok {
+			similar[i] = files.Path(inside)
+		} else if dir != "." && !strings.HasPrefix(string(path), "/") {
+			similar[i] = "~/" + path
+		}
+	}
+	return failure.From(err).WithNext("%s", cmp.Or(adviseOnSimilar(similar), "Check cwd and the path with box_list_files, or create the file."))
 }
 
 // requireText refuses a binary file, and notes any other that is not UTF-8.

@@ -17,8 +17,6 @@ import (
 
 const maxPatchLineChars = 120
 
-var errNoSuchFile = errors.New("the file does not exist. Check cwd and the path with box_list_files")
-
 func (t *editTools) planPatch(dir files.Path, args editFilesArgs) (p plan, err error) {
 	parts, err := patch.Parse(args.Patch)
 	if syntax, ok := errors.AsType[*patch.SyntaxError](err); ok {
@@ -58,11 +56,11 @@ func (t *editTools) applyPart(ctx context.Context, w *files.Workspace, part patc
 		return addFile(ctx, d, part, r)
 	case part.Action == patch.Delete && (len(part.Hunks) == 0 || !d.Present):
 		if w.Delete(source) == nil {
-			return errNoSuchFile
+			return missingFileError{d.Old.Path}
 		}
 		return nil
 	case !d.Present:
-		return errNoSuchFile
+		return missingFileError{d.Old.Path}
 	}
 	if err := d.RequireContent(); err != nil {
 		return err

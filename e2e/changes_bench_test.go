@@ -1,0 +1,28 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+)
+
+// BenchmarkChangesAtScale compares ten times the usual size of a patch, and of the history, with the usual.
+func BenchmarkChangesAtScale(b *testing.B) {
+	s := start(b, setup{})
+	fill := func(count int) (boxID string, patch func()) {
+		s.newBox().sh(fmt.Sprintf("for ((i = 0; i < %d; i++)); do seq 500 >f$i; done", count))
+		var parts []string
+		for i := range count {
+			parts = append(parts, fmt.Sprintf("*** Update File: f%d\n 250\n+added", i))
+			s.write("kept", fmt.Sprint(i))
+			s.write("kept", "")
+		}
+		return s.boxID, caller(s.newWire(b), s.boxID, "box_edit_files", args{"patch": envelope(parts...)}, "change_id")
+	}
+	big, bigPatch := fill(100)
+	small, smallPatch := fill(10)
+	b.Run("History", func(b *testing.B) {
+		w := s.newWire(b)
+		compare(b, caller(w, big, "box_project", args{}, "chg_"), caller(w, small, "box_project", args{}, "chg_"))
+	})
+	b.Run("Patch", func(b *testing.B) { compare(b, bigPatch, smallPatch) })
+}
