@@ -79,7 +79,7 @@ func (r result) ending() string {
 // client is an MCP session with a server in this process.
 type client struct {
 	session *mcp.ClientSession
-	served  chan error
+	served  chan struct{}
 }
 
 // dial returns a session that outlives ctx, since the box must be stopped after an interruption too.
@@ -87,10 +87,11 @@ func dial(ctx context.Context, srv *server.Server) (*client, error) {
 	ctx = context.WithoutCancel(ctx)
 	requests, toServer := io.Pipe()
 	answers, toClient := io.Pipe()
-	c := &client{served: make(chan error, 1)}
+	c := &client{served: make(chan struct{})}
 	go func() {
-		defer toClient.Close()
-		c.served <- srv.RunStdio(ctx, requests, toClient)
+		defer close(c.served)
+		// Its error reaches the client, as that of its next call.
+		toClient.CloseWithError(srv.RunStdio(ctx, requests, toClient))
 	}()
 	var err error
 	c.session, err = mcp.NewClient(&mcp.Implementation{Name: "doctor", Version: "1"}, nil).Connect(ctx, &mcp.IOTransport{Reader: answers, Writer: toServer}, nil)

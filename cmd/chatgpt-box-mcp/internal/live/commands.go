@@ -18,10 +18,11 @@ func (t *trial) command(ctx context.Context) (string, error) {
 
 // findLacking prints a word for each program that is missing. BusyBox's, which lack options that we use, have no --version.
 const findLacking = `
-for program in base64 cat chmod cp cut dd find flock grep head mkdir mv realpath rm setsid sha256sum sleep sort stat \
-  tail timeout truncate wc xargs python3 git; do
+for program in base64 cat chmod cp cut dd find flock grep gzip head iconv ln mkdir mv readlink realpath rm rmdir sed \
+  setsid sha256sum sleep sort stat stdbuf tail timeout tr truncate uniq wc xargs python3 git curl; do
   env "$program" --version >/dev/null 2>&1 || echo "$program"
 done
+type awk >/dev/null 2>&1 || echo awk
 ((BASH_VERSINFO[0] >= 5)) || echo bash-5
 grep -qP '\d' <<<1 2>/dev/null || echo grep-with-PCRE
 [[ $(type -P google-chrome-stable google-chrome chromium chromium-browser) ]] || echo chrome`
@@ -31,7 +32,7 @@ func (t *trial) programs(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	neededBy := map[string]string{"python3": "terminal jobs and box_browse", "git": "box_diff", "chrome": "box_browse"}
+	neededBy := map[string]string{"python3": "terminal jobs and box_browse", "git": "box_diff", "curl": "box_upload_file", "chrome": "box_browse"}
 	var vital, optional []string
 	lacking := strings.Fields(out)
 	for _, program := range lacking {
@@ -48,7 +49,7 @@ func (t *trial) programs(ctx context.Context) (string, error) {
 	case len(optional) > 0:
 		return "", warning{fmt.Errorf("the box lacks %s: install what you need in it. The other tools have their programs", strings.Join(optional, ", "))}
 	}
-	return "bash 5, the GNU tools, python3, git and Chrome are there", nil
+	return "bash 5, the GNU tools, python3, git, curl and Chrome are there", nil
 }
 
 func (t *trial) job(ctx context.Context) (string, error) {

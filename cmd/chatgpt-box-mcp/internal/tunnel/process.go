@@ -75,7 +75,7 @@ func (p *process) stop() string {
 		p.group.interrupt()
 	}
 	defer time.AfterFunc(killAfter, p.group.kill).Stop()
-	for range p.lines { //nolint:revive // unread, its last lines would block it
+	for range p.lines { // unread, its last lines would block it
 	}
 	return p.exit
 }

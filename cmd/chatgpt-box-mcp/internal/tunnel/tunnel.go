@@ -68,7 +68,7 @@ func Run(ctx context.Context, config Config) error {
 		exit, err := w.run(ctx)
 		_ = os.Remove(w.healthFile) // it may have made none
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // whatever ended it, it was to end
+			return nil
 		}
 		if err != nil {
 			return err
