@@ -14,23 +14,49 @@ if [[ $mode == P* ]]; then
   (($? < 2)) || refuse bad_pattern "detail=$(printf %s "$complaint" | base64 -w0)"
 fi
 
+ripgrep=()
+if [[ $sieve_rust && ! ${BOX_MCP_NO_RIPGREP-} ]] && hash rg 2>/dev/null; then
+  ripgrep=(rg --no-config --no-ignore --hidden --binary -il0 -e "$sieve_rust")
+fi
+
 sieve() {
-  local status command=(rg --no-config --no-ignore -il0 -e "$sieve_rust") locale=C
-  [[ $sieve_rust && ! ${BOX_MCP_NO_RIPGREP-} ]] && type -P rg >/dev/null || command=(grep "-alZ$sieve_mode" -e "$sieve_grep") locale=$sieve_locale
+  local status command=("${ripgrep[@]}") locale=C
+  ((${#command[@]} > 0)) || command=(grep "-alZ$sieve_mode" -e "$sieve_grep") locale=$sieve_locale
   LC_ALL=$locale in_time xargs -0r -s 400000 "${command[@]}" --
   status=$?
   # 123 is for a batch with no match, or with a file that cannot be read, which stderr names.
   ((status == 0 || status == 123)) || { printf '\0' && note status "$status"; }
 }
 
-# Large files go round the sieve, which would read all of one that is binary.
+# Large files go round the sieve, which would read all of one that is binary. The sort holds the sieve's output back
+# until the walk has ended, so that the two never write at once.
+walk_and_sieve() {
+  { walk 256 -type f \( -size -4096k -print0 -o -fprint0 /dev/fd/4 \) | sieve | sorted; } 4>&1
+}
+
+# ripgrep_in FOLDER...: ripgrep's own walk is much the fastest, but it knows neither our globs nor when a binary file
+# is too large to read. So it gets a few seconds, and after that the other way starts afresh.
+ripgrep_in() {
+  local name globs=(-g '!.git') seconds
+  for name in "${dependencies[@]}"; do globs+=(-g "!**/$name/"); done
+  to_seconds seconds $((time_limit / 6 + 100))
+  timeout "$seconds" "${ripgrep[@]}" "${globs[@]}" -- "$@"
+  (($? <= 2)) || { printf '\0' && walk_and_sieve; } || note status 2
+}
+
 candidates() {
   ((deadline -= time_limit / 4))
-  always=(-type l -xtype d -fprintf /dev/fd/4 '#skipped %p\0')
+  always=(-type l \( -xtype d -fprintf /dev/fd/4 '#skipped %p\0' -o -xtype f ${include:+-regex "$include"} -fprintf /dev/fd/4 '#link %p\0' \))
   if [[ $single ]]; then
     printf '%s\0' "$single"
+  elif [[ $include$exclude || ${#ripgrep[@]} == 0 ]]; then
+    walk_and_sieve || exit
   else
-    walk 256 -type f \( -size -4096k -print0 -o -fprint0 /dev/fd/4 \) -o -type l -xtype f -fprintf /dev/fd/4 '#link %p\0' | sieve | sorted || exit
+    # Meanwhile our walk names what is skipped, and finds the dependency folders that are not.
+    exec 7< <(ripgrep_in .)
+    walk 256 -false 4>&1
+    ((${#all_entered[@]} == 0)) || ripgrep_in "${all_entered[@]}"
+    cat <&7
   fi
   printf '.\0'
 }
@@ -98,13 +124,20 @@ search_all() {
   if ((${#all[@]} > 0)); then
     [[ $mode == *i ]] || printf '%s\0' "${all[@]}" | name_matching other_case 1 "-I${mode}i" -e "$pattern"
     [[ $mode != P* ]] || printf '%s\0' "${all[@]}" | name_matching literal 1 "-IF${mode#P}" -e "$literal"
-  elif [[ ! $(walk 256 -type f -print -quit 4>/dev/null 2>/dev/null) ]]; then
+  elif [[ ! $(first_file 2>/dev/null 4>&2) ]]; then
     printf '\0no_files\n'
   fi
 }
 
+first_file() {
+  if [[ $include$exclude ]]; then walk 256 -type f -print -quit; else in_time find . -type f -print -quit; fi
+}
+
 matched=0
-exec 5< <(candidates 4>&1 | sorted)
+exec 5< <(candidates | sorted)
 take_notes
-emit found "data=$(search_all | head -n "$max_lines" | cut -b "1-$max_line_bytes" | head -c "$max_bytes" | base64 -w0)"
+exec 6< <(search_all)
+searcher=$!
+emit found "data=$(head -n "$max_lines" <&6 | cut -b "1-$max_line_bytes" | head -c "$max_bytes" | base64 -w0)"
+kill "$searcher" 2>/dev/null
 finish

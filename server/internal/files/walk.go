@@ -97,13 +97,15 @@ func (s Scope) gaps(answer walkAnswer, stderr string) Gaps {
 		notes = string(answer.Notes.Data)
 	}
 	complaint := regexp.MustCompile(`^(?:\w+: (?:line \d+: )?)?(?:'(\./.*)'|(\./.*)): ([^:]+)$`)
+	breakdown := regexp.MustCompile(`^(find|grep|rg|sed|xargs): |^regex parse error|^Compiled regex`)
 	var vanished bool
+	_, stderr, _ = strings.Cut(stderr, "walk begins\n")
 	for line := range strings.SplitSeq(stderr, "\n") {
 		match := complaint.FindStringSubmatch(line)
 		switch {
 		case strings.Contains(line, "PCRE") || strings.Contains(line, "Broken pipe") || strings.Contains(line, "signal 13"):
 		case match == nil:
-			gaps.Failed = gaps.Failed || regexp.MustCompile(`^(find|grep|rg|sed|xargs): |^regex parse error|^Compiled regex`).MatchString(line)
+			gaps.Failed = gaps.Failed || breakdown.MatchString(line)
 		case strings.HasPrefix(match[3], "No such file"):
 			vanished = true
 		default:

@@ -18,6 +18,8 @@ else
   emit single
 fi
 cd -- "$top" || refuse denied "index=$index"
+# What stands before this came from the user's profile.
+echo 'walk begins' >&2
 
 dependency=(-false)
 for name in "${dependencies[@]}"; do
@@ -39,12 +41,13 @@ group() {
   done
 }
 
-# from_root: prints the names that are members of root, as paths from there.
+# Sets specs to the names that are members of root, as paths from there.
 from_root() {
   local at name
+  specs=()
   for at in ${members[$root]}; do
     name=$top${names[at]#.}
-    printf '.%s\0' "${name#"$root"}"
+    specs+=("${name#"$root"/}")
   done
 }
 
@@ -55,8 +58,7 @@ keep_tracked() {
   entered=()
   group "$@"
   for root in "${!members[@]}"; do
-    mapfile -d '' specs < <(from_root)
-    specs=("${specs[@]#./}")
+    from_root
     while IFS= read -r -d '' name; do holds[$root/${name%/}]=1; done < <(
       run_git --literal-pathspecs ls-files -z -- "${specs[@]}" 2>/dev/null | grep -zoFf <(printf '%s/\n' "${specs[@]//$'\n'/}") | uniq -z
     )
@@ -68,9 +70,11 @@ keep_tracked() {
 }
 
 # walk DEPTH ACTION...: runs find's ACTION on what the glob matches, and writes notes to descriptor 4.
+# It sets all_entered to the dependency folders that it went into.
 walk() {
   local depth=$1 folders=(.) folder slashes name found pruned entered
   local act=(\( "${always[@]}" \) -o ${include:+-regex "$include"} \( "${@:2}" \))
+  all_entered=()
   if [[ $single ]]; then
     find "$single" "${@:2}"
     return
@@ -97,13 +101,13 @@ walk() {
       done
     done
     keep_tracked "${pruned[@]}"
-    folders=("${entered[@]}")
+    folders=("${entered[@]}") all_entered+=("${entered[@]}")
     has_time || { note status 124 >&4 && return; }
   done
 }
 
 # In memory or not at all: a sort that spills would write, and would fail on a full disk.
-sorted() { sort -z -S 400M -T /dev/null; }
+sorted() { sort -zu -S 400M -T /dev/null; }
 
 # take_notes: emits the notes at the start of descriptor 5. If the sentinel is missing, the sort has failed.
 take_notes() {
@@ -126,14 +130,15 @@ load_tracked() {
 # mark_ignored PATH...: sets ignored[PATH] for those that git ignores. With the index, each would cost a scan of it.
 # shellcheck disable=SC2034 # for the parts that follow
 mark_ignored() {
-  local names=("$@") name
+  local names=("$@") specs name
   local -A members
   group "$@"
   for root in "${!members[@]}"; do
+    from_root
     while IFS= read -r -d '' name; do
       [[ ${loaded[$root]-} ]] || { loaded[$root]=1 && load_tracked; }
       name=$root${name#.}
       [[ ${tracked[$name]-} ]] || ignored[.${name#"$top"}]=1
-    done < <(from_root | GIT_FLUSH=0 run_git check-ignore -z --no-index --stdin 2>/dev/null)
+    done < <(printf './%s\0' "${specs[@]}" | GIT_FLUSH=0 run_git check-ignore -z --no-index --stdin 2>/dev/null)
   done
 }
