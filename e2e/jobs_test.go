@@ -12,7 +12,7 @@ import (
 
 const (
 	jobsDir   = ".chatgpt-box-mcp/jobs/"
-	copiesDir = `"${TMPDIR:-/tmp}/.chatgpt-box-mcp-$UID/"`
+	copiesDir = `"${TMPDIR:-/tmp}/.chatgpt-box-mcp-jobs-$UID/"`
 	someJobID = "job_00000000000000000000000000000001"
 )
 

@@ -9,7 +9,7 @@ source format1.sh
 declare box
 read -r boot </proc/sys/kernel/random/boot_id
 # Where /tmp is closed to the shell, it has a TMPDIR.
-copy_folders=("/tmp/.chatgpt-box-mcp-$UID" ${TMPDIR:+"$TMPDIR/.chatgpt-box-mcp-$UID"})
+copy_folders=("/tmp/.chatgpt-box-mcp-jobs-$UID" ${TMPDIR:+"$TMPDIR/.chatgpt-box-mcp-jobs-$UID"})
 copies='' format=2
 
 select_job() {
