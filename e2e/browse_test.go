@@ -261,12 +261,20 @@ func TestBrowseDoesItsStepsOnce(t *testing.T) {
 	}
 	equal(t, "clicks", clicks(), 2)
 
-	s.sh("rm .chatgpt-box-mcp/browser/*/report")
+	s.sh("rm -r .chatgpt-box-mcp/browser")
 	s.fails("box_browse", given, "report on them is gone")
 	equal(t, "clicks", clicks(), 2)
 	s.until(`[ -z "$(ls "${TMPDIR:-/tmp}/.chatgpt-box-mcp")" ]`)
 
+	s.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: "command"})
+	s.passes(s.page("p", counter, click("Add")))
+	s.fake.DeliverLateRequests()
+	equal(t, "clicks after a late request", clicks(), 3)
+
+	s.sh(`cd .chatgpt-box-mcp/browser; mkdir old{1..1010}; for d in old*; do : >$d/report; done; touch -d yesterday old*`)
 	wantRoundTrips(t, s.stack, 2, "box_browse", func(int) args { return s.page("p", counter, step("type", "input", "words")) })
+	s.noBrowserIsLeft()
+	equal(t, "what is kept", s.sh("cd .chatgpt-box-mcp/browser; ls | wc -l; ls */report | wc -l"), "1000\n20\n")
 }
 
 func TestBrowseRefusesBeforeItStarts(t *testing.T) {

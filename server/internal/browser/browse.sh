@@ -9,18 +9,25 @@ declare visit fingerprint call driver wait least_time payload_parts state
 declare -a chromes
 record=$state/browser/$visit work=/tmp/.chatgpt-box-mcp-browser-$UID
 [[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || work=$TMPDIR/${work##*/}
-deadline=$((${EPOCHREALTIME/./} / 1000 + wait))
+first_fingerprint=$fingerprint first_call='' deadline=$((${EPOCHREALTIME/./} / 1000 + wait))
 
 time_is_left() {
   left=$((deadline - ${EPOCHREALTIME/./} / 1000))
   ((left > ${1:-0}))
 }
 
+# The record outlives a stop, and its copy in /tmp outlives the user's cleaning of the home directory.
+copy=$work/records/$visit
+has_started() {
+  [[ -e $record/started || -e $copy/started ]]
+}
+
 # Succeeds if this call must not start the driver.
 is_claimed() {
-  first_fingerprint='' first_call=''
-  [[ ! -f $record/request ]] || read -r -n 100 first_fingerprint first_call <"$record/request"
-  [[ -e $record/started || $first_call == "$call" ]]
+  local request=$copy/request
+  [[ -f $request ]] || request=$record/request
+  [[ ! -f $request ]] || read -r -n 100 first_fingerprint first_call <"$request"
+  has_started || [[ $first_call == "$call" ]]
 }
 
 # The request may hold a password, so it is awaited and removed even when it is not needed.
@@ -43,11 +50,11 @@ start_driver() {
   done
   [[ $chrome ]] || refuse no_chrome
   hash python3 || refuse no_python
-  { make_private "$record" && base64 -d <<<"$driver" >"$work/driver.zip"; } || refuse cannot_record
+  { make_private "$record" "$copy" && base64 -d <<<"$driver" >"$work/driver.zip"; } || refuse cannot_record
   receive "$work/request.$$" || { rm -f -- "$work/request.$$" && refuse "$problem"; }
   exec 8<"$work/request.$$"
   rm -f -- "$work/request.$$" "$record/report"
-  echo "$fingerprint $call" >"$record/request" || refuse cannot_record
+  { echo "$fingerprint $call" >"$record/request" && echo "$fingerprint $call" >"$copy/request"; } || refuse cannot_record
   time_is_left "$least_time" || left=$least_time
   (umask 077 && LC_ALL=C.UTF-8 exec setsid -f python3 -I "$work/driver.zip" "$chrome" "$work" "$record" "$left" <&8 8<&- &>"$work/driver.log")
   exec 8<&-
@@ -81,10 +88,10 @@ exec 9<&-
 is_claimed
 [[ $first_fingerprint == "$fingerprint" ]] || refuse other_request
 [[ $first_call == "$call" ]] || emit replayed
-[[ ! -e $record/started ]] || emit started
+! has_started || emit started
 if [[ -f $record/report ]]; then
   emit report "data=$(base64 -w0 -- "$record/report")"
-elif ((ready)) && [[ ! -e $record/started ]]; then
+elif ((ready)) && ! has_started; then
   emit log "text=$(tail -c 500 -- "$work/driver.log" | base64 -w0)"
 fi
 drop_request

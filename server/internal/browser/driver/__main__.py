@@ -53,8 +53,11 @@ def browse(program: str, work: Path, record: Path, seconds: float, report: Json)
         window = Window(chrome, request["width"], request["height"], steps_end)
         visit, login = Visit(window, request, report), Login(work / "login.json")
         visit.open(login)
-        (record / "started").touch()
+        for folder in (record, work / "records" / record.name):
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / "started").touch()
         visit.do_steps()
+        record.mkdir(parents=True, exist_ok=True)  # the user may have cleaned the home directory meanwhile
         window.deadline = look_end
         readable = visit.look(record / "screenshot.png")
         window.deadline = end
@@ -64,12 +67,16 @@ def browse(program: str, work: Path, record: Path, seconds: float, report: Json)
 
 
 def prune(records: Path) -> None:
-    newest_first = sorted(records.glob("*/request"), key=lambda request: -request.stat().st_mtime)
-    for request in newest_first[KEPT_REPORTS:KEPT_RECORDS]:
+    def age(record: Path) -> float:
+        request = record / "request"
+        return -(request if request.exists() else record).stat().st_mtime
+
+    newest_first = sorted(records.iterdir(), key=age)
+    for record in newest_first[KEPT_REPORTS:KEPT_RECORDS]:
         for name in ("report", "screenshot.png"):
-            request.with_name(name).unlink(missing_ok=True)
-    for request in newest_first[KEPT_RECORDS:]:
-        shutil.rmtree(request.parent)
+            (record / name).unlink(missing_ok=True)
+    for record in newest_first[KEPT_RECORDS:]:
+        shutil.rmtree(record)
 
 
 def main() -> None:
@@ -91,6 +98,7 @@ def main() -> None:
     shutil.rmtree(work / "scratch", ignore_errors=True)
     with contextlib.suppress(OSError):
         prune(record.parent)
+        prune(work / "records")
 
 
 main()

@@ -7,8 +7,7 @@
     "button link checkbox radio switch tab menuitem option combobox textbox".replace(/(\w+)( |$)/g, "[role=$1],") +
     "[onclick]:not(body)";
   const BUTTONS = "input:is([type=button], [type=submit], [type=reset], [type=image])";
-  const FIELDS =
-    `textarea, input:not(${BUTTONS}, [type=checkbox], [type=radio], [type=file]), [contenteditable]:not([contenteditable=false])`;
+  const FIELDS = `textarea, input:not(${BUTTONS}, [type=checkbox], [type=radio], [type=file]), [contenteditable]:not([contenteditable=false])`;
   // Keys do not fill these in the same way in every locale.
   const PICKERS = "input:is([type=date], [type=time], [type=datetime-local], [type=month], [type=week], [type=color], [type=range])";
 
@@ -20,7 +19,11 @@
 
   const asInput = (/** @type {Element} */ element) => /** @type {HTMLInputElement} */ (element);
   const isElement = /** @type {(node: Node) => node is HTMLElement} */ ((node) => node.nodeType === Node.ELEMENT_NODE);
-  const tidy = (/** @type {string | null | undefined} */ text) => (text ?? "").replace(/[\u200b\u00ad]/g, "").replace(/\s+/g, " ").trim();
+  const tidy = (/** @type {string | null | undefined} */ text) =>
+    (text ?? "")
+      .replace(/[\u200b\u00ad]/g, "")
+      .replace(/\s+/g, " ")
+      .trim();
   const fold = (/** @type {string} */ text) => tidy(text).normalize("NFKC").replace(/[‘’]/g, "'").replace(/[“”]/g, '"').toLowerCase();
 
   /** Cuts between words, so that a secret is left whole for masking or is left out. */
@@ -53,7 +56,8 @@
   const frameOf = (/** @type {Element} */ element) => element.ownerDocument.defaultView?.frameElement ?? null;
   const isDrawn = (/** @type {Element} */ element) => element.checkVisibility() || getComputedStyle(element).display === "contents";
   const isShown = (/** @type {Element} */ element) => getComputedStyle(element).visibility === "visible";
-  const isBlock = (/** @type {Element} */ element) => element.localName === "br" || !/^(inline|contents)/.test(getComputedStyle(element).display);
+  const isBlock = (/** @type {Element} */ element) =>
+    element.localName === "br" || !/^(inline|contents)/.test(getComputedStyle(element).display);
   const isDisabled = (/** @type {Element} */ element) => element.matches(":disabled, :disabled:not(fieldset) *, [aria-disabled=true]");
 
   function contains(/** @type {HTMLElement} */ outer, /** @type {HTMLElement | null} */ inner) {
@@ -81,7 +85,9 @@
   /** What a person might call a control, best first. */
   function namesOf(/** @type {HTMLElement} */ element) {
     const root = /** @type {Document} */ (element.getRootNode());
-    const labelledBy = tidy(element.getAttribute("aria-labelledby")).split(" ").map((id) => root.getElementById(id)?.textContent ?? "");
+    const labelledBy = tidy(element.getAttribute("aria-labelledby"))
+      .split(" ")
+      .map((id) => root.getElementById(id)?.textContent ?? "");
     return [
       labelledBy.join(" "),
       element.getAttribute("aria-label"),
@@ -90,7 +96,9 @@
       ...["placeholder", "alt", "title"].map((name) => element.getAttribute(name)),
       element.querySelector("img[alt]")?.getAttribute("alt"),
       element.querySelector("svg > title")?.textContent,
-    ].map(tidy).filter(Boolean);
+    ]
+      .map(tidy)
+      .filter(Boolean);
   }
 
   /** @returns {string} */
@@ -169,11 +177,14 @@
       const control = shown && element.matches(CONTROLS);
       if (control) line += ` [${describe(element)}${stateOf(element)}] `;
       else if (shown && element.matches("img[alt]:not([alt='']), canvas, video")) line += ` [${describe(element)}] `;
-      else if (shown && element.matches("iframe, frame") && inside(element).length === 0) line += ` [frame of another origin, not entered: ${clip(asInput(element).src, 200)}] `;
+      else if (shown && element.matches("iframe, frame") && inside(element).length === 0)
+        line += ` [frame of another origin, not entered: ${clip(asInput(element).src, 200)}] `;
 
       // A label's words, and a control's own if they are short, stand in the control's brackets.
       const labelled = element.localName === "label" ? /** @type {HTMLLabelElement} */ (element).control : null;
-      mute ||= (control && textOf(element).trim().length <= 100) || (labelled !== null && isDrawn(labelled) && isShown(labelled) && namesOf(labelled)[0] === tidy(textOf(element)));
+      mute ||=
+        (control && textOf(element).trim().length <= 100) ||
+        (labelled !== null && isDrawn(labelled) && isShown(labelled) && namesOf(labelled)[0] === tidy(textOf(element)));
       for (const node of inside(element)) {
         if (node.nodeType === Node.TEXT_NODE && shown && !mute) write(node.textContent ?? "", element);
         if (isElement(node)) visit(node, inRow || control || (element.localName === "tr" && !element.querySelector("table")), mute);
@@ -184,7 +195,14 @@
     if (document.documentElement) visit(document.documentElement, false, false);
     flush();
     const height = document.scrollingElement?.scrollHeight ?? innerHeight;
-    return { url: location.href, title: document.title, lines, firstInView: Math.max(firstInView, 0), cut: lines.length >= MAX_LINES, height };
+    return {
+      url: location.href,
+      title: document.title,
+      lines,
+      firstInView: Math.max(firstInView, 0),
+      cut: lines.length >= MAX_LINES,
+      height,
+    };
   }
 
   function isPinned(/** @type {HTMLElement | null} */ element) {
@@ -204,8 +222,11 @@
     if (document.documentElement) textOf(document.documentElement, texts);
     const wanted = { type: FIELDS, select: "select, [role=combobox]" }[action];
     const all = [...texts.keys()];
-    const controls = all.filter((element) => element.matches(wanted ?? `${CONTROLS}, [aria-label], img[alt]`)).map((element) => ({ element, names: namesOf(element) }));
-    const innermost = (/** @type {HTMLElement[]} */ found) => found.filter((element, i) => !found[i - 1] || !contains(element, found[i - 1]));
+    const controls = all
+      .filter((element) => element.matches(wanted ?? `${CONTROLS}, [aria-label], img[alt]`))
+      .map((element) => ({ element, names: namesOf(element) }));
+    const innermost = (/** @type {HTMLElement[]} */ found) =>
+      found.filter((element, i) => !found[i - 1] || !contains(element, found[i - 1]));
 
     const byWords = (/** @type {(text: string) => boolean} */ fits, loosely = false) => {
       const named = controls.filter(({ names }) => names.some(fits)).map(({ element }) => element);
@@ -239,7 +260,9 @@
   /** @returns {HTMLElement[]} */
   function besideLabel(/** @type {HTMLElement} */ label, /** @type {string} */ wanted, /** @type {string} */ action) {
     const next = /** @type {HTMLElement | null} */ (label.nextElementSibling);
-    const fields = /** @type {HTMLElement[]} */ (next?.matches(wanted) ? [next] : [...label.querySelectorAll(wanted), ...(next?.querySelectorAll(wanted) ?? [])]);
+    const fields = /** @type {HTMLElement[]} */ (
+      next?.matches(wanted) ? [next] : [...label.querySelectorAll(wanted), ...(next?.querySelectorAll(wanted) ?? [])]
+    );
     if (fields.length === 1 && isDrawn(fields[0])) return fields;
     return action === "select" && label.closest(CONTROLS) ? [label] : [];
   }
@@ -263,7 +286,8 @@
     return { x, y, reached, cover: inView && !reached ? hit : null };
   }
 
-  const reveal = (/** @type {HTMLElement} */ element) => element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
+  const reveal = (/** @type {HTMLElement} */ element) =>
+    element.scrollIntoView({ block: "center", inline: "nearest", behavior: "instant" });
 
   /**
    * Chooses a step's target, and brings it into view.
@@ -281,16 +305,26 @@
     // Of several, a person would not mean one that is disabled or lies under a dialog.
     const usable = found.filter((element) => found.length > 1 && !isDisabled(element) && !isUnderDialog(element));
     if (usable.length > 0) found = usable;
-    const href = (/** @type {HTMLElement} */ element) => element.closest("a[href]:not([href='#'], [href=''], [href^=javascript])")?.getAttribute("href");
+    const href = (/** @type {HTMLElement} */ element) =>
+      element.closest("a[href]:not([href='#'], [href=''], [href^=javascript])")?.getAttribute("href");
     if (found.length > 1 && !found.every((element) => href(element) && href(element) === href(found[0]))) {
-      return { problem: "ambiguous", detail: found.slice(0, 5).map(selectorOf).join(", ") + (found.length > 5 ? ` and ${found.length - 5} more` : "") };
+      return {
+        problem: "ambiguous",
+        detail: found.slice(0, 5).map(selectorOf).join(", ") + (found.length > 5 ? ` and ${found.length - 5} more` : ""),
+      };
     }
 
     chosen = found[0];
     const what = describe(chosen);
     if (isDisabled(chosen) || (action === "type" && chosen.matches("[readonly]"))) return { problem: "disabled", detail: what };
     if (action === "type" && !chosen.matches(FIELDS) && !chosen.isContentEditable) return { problem: "not_a_field", detail: what };
-    const kind = chosen.matches(PICKERS) ? "picker" : chosen.localName === "select" ? "select" : asInput(chosen).type === "password" ? "password" : "";
+    const kind = chosen.matches(PICKERS)
+      ? "picker"
+      : chosen.localName === "select"
+        ? "select"
+        : asInput(chosen).type === "password"
+          ? "password"
+          : "";
     let aim = aimAt(chosen);
     for (const part of [chosen, ...(asInput(chosen).labels ?? [])]) {
       if (aim.reached) break;
@@ -304,16 +338,20 @@
   function isUnderDialog(/** @type {HTMLElement} */ element) {
     const dialog = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(":modal, [aria-modal=true]")]).filter(isDrawn).at(-1);
     const { cover } = aimAt(element);
-    return dialog ? !contains(dialog, element) : cover !== null && isPinned(cover) && cover.getBoundingClientRect().height > innerHeight * 0.9;
+    return dialog
+      ? !contains(dialog, element)
+      : cover !== null && isPinned(cover) && cover.getBoundingClientRect().height > innerHeight * 0.9;
   }
 
   /** The field that has the keyboard, with its text selected if replace is set. */
   function focusedField(/** @type {boolean} */ replace) {
     if (replace) chosen.focus();
     let field = /** @type {HTMLElement | null} */ (document.activeElement);
-    for (let inner = field; inner; ) {
+    for (let inner = field; inner;) {
       field = inner;
-      inner = /** @type {HTMLElement | null} */ ((field.shadowRoot ?? /** @type {HTMLIFrameElement} */ (field).contentDocument)?.activeElement);
+      inner = /** @type {HTMLElement | null} */ (
+        (field.shadowRoot ?? /** @type {HTMLIFrameElement} */ (field).contentDocument)?.activeElement
+      );
     }
     if (!field?.matches(FIELDS)) return { problem: "no_focus" };
     if (replace) field.ownerDocument.execCommand("selectAll");
@@ -337,7 +375,10 @@
 
   function selectOption(/** @type {string} */ text) {
     const options = [.../** @type {HTMLSelectElement} */ (chosen).options].filter((option) => !option.matches(":disabled"));
-    const option = options.find((o) => tidy(o.label) === tidy(text)) ?? options.find((o) => o.value === text) ?? options.find((o) => fold(o.label) === fold(text));
+    const option =
+      options.find((o) => tidy(o.label) === tidy(text)) ??
+      options.find((o) => o.value === text) ??
+      options.find((o) => fold(o.label) === fold(text));
     if (!option) return { problem: "no_option", detail: clip(options.map((o) => quote(tidy(o.label))).join(", "), 300) };
     chosen.focus();
     option.selected = true;
@@ -350,7 +391,9 @@
     if (!direction) return {};
     let pane = targeted ? chosen : /** @type {HTMLElement | null} */ (document.elementFromPoint(innerWidth / 2, innerHeight / 2));
     const scrolls = (/** @type {HTMLElement} */ element) =>
-      element.scrollHeight > element.clientHeight && /auto|scroll/.test(getComputedStyle(element).overflowY) && !element.matches("textarea");
+      element.scrollHeight > element.clientHeight &&
+      /auto|scroll/.test(getComputedStyle(element).overflowY) &&
+      !element.matches("textarea");
     while (pane && !scrolls(pane)) pane = above(pane);
     const moved = pane ?? document.scrollingElement ?? document.documentElement;
     const distance = direction === "top" || direction === "bottom" ? moved.scrollHeight : Math.min(moved.clientHeight, innerHeight) * 0.9;
