@@ -121,6 +121,7 @@ func (t cardTools) link(ctx context.Context, args cardArgs) (*cardLinkResult, er
 		return nil, failure.IfUnknown(err, repeatIsSafe)
 	}
 	r.Ready = r.url != ""
+	t.Redactor.Remember(r.url)
 	return r, nil
 }
 
