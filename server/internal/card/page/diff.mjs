@@ -9,6 +9,7 @@ import { el } from "./dom.mjs";
 /** Inline, the card is meant to be no taller than a phone's screen. */
 const inlineRows = 26;
 const inlineFiles = 6;
+const inlineLineChars = 160;
 /** Expanded, files past this many rows start folded, which keeps a huge diff quick. */
 const openRows = 1500;
 
@@ -122,6 +123,9 @@ export function renderDiff(files, expanded) {
   const nodes = shown.map((file) => {
     const [rows, open] = [parseRows(file.hunks), room > 0];
     const kept = expanded ? rows : rows.slice(0, open ? Math.max(room, 6) : inlineRows);
+    for (const row of expanded ? [] : kept.filter(({ text }) => text.length > inlineLineChars)) {
+      [row.text, row.partner, more] = [`${row.text.slice(0, inlineLineChars)}…`, undefined, true];
+    }
     room -= kept.length + 1;
     more ||= !expanded && (!open || kept.length < rows.length);
     return renderFile(file, kept, rows.length - kept.length, open);
