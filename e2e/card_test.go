@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -68,12 +69,13 @@ func TestCardStatesAreNoErrors(t *testing.T) {
 	for want, given := range map[string]args{
 		"no longer in the box": {"view": "job", "job_id": someJobID},
 		"does not exist":       {"view": "download", "path": "nothing"},
+		"no longer kept":       {"view": "diff", "change_id": "chg_000000000000"},
 		"no longer exists":     {"box_id": "bx_22222222"},
 	} {
 		state := s.cardState(given)
 		contains(t, state.Problem, want)
 		equal(t, want+" has ended", state.Ended, true)
-		s.fails("box_show", given, "all box_")
+		s.fails("box_show", given, " box_")
 	}
 
 	s.ok("box_stop", nil)
@@ -107,6 +109,23 @@ func TestCardLinkIsInMetaAlone(t *testing.T) {
 		lacks(t, s.server.stderr.String(), url)
 	}
 	s.fails("box_card_link", nil, "has no link")
+
+	s.need("python3")
+	port := freePort(t)
+	s.write("picky.py", `import http.server as h, sys
+class Picky(h.BaseHTTPRequestHandler):
+    def do_GET(self):
+        known = self.headers["Host"].split(":")[0] in ("localhost", "127.0.0.1")
+        self.send_response(200 if known else 403)
+        self.end_headers()
+        self.wfile.write(b"" if known else b"Blocked request. This host is not allowed. Add it to server.allowedHosts in vite.config.js.")
+server = h.HTTPServer(("127.0.0.1", int(sys.argv[1])), Picky)
+print("ready")
+server.serve_forever()`)
+	s.ok("box_job_start", args{"command": fmt.Sprint("python3 picky.py ", port), "until": "ready"})
+	refused := s.ok("box_card_link", args{"view": "port", "port": port})
+	contains(t, refused.Note, "allowedHosts")
+	lacks(t, refused.structured, "http", "token")
 }
 
 func TestOneHugeFileLeavesRoomInTheCardsDiff(t *testing.T) {

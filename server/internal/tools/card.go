@@ -88,7 +88,7 @@ func (t cardTools) show(ctx context.Context, args cardArgs) (*showResult, error)
 	return r, nil
 }
 
-// cardLinkResult has the link in its _meta alone, which the model never sees.
+// cardLinkResult has the link in its _meta alone, which the model never sees. The card passes the note on to the model.
 type cardLinkResult struct {
 	Ready   bool   `json:"ready"`
 	Message string `json:"message,omitempty" doc:"For the person"`
@@ -140,6 +140,9 @@ func (t cardTools) makeLink(ctx context.Context, args cardArgs) (*cardLinkResult
 			r.Message = fmt.Sprintf("Nothing listens on port %d yet, so the page will not load.", args.Port)
 		} else if exposed.Unreachable {
 			r.Message = "The server listens on loopback only, so the page will not load. Ask for it to be started on 0.0.0.0."
+		} else if exposed.HostRefused != nil {
+			r.Message = "The server turns away the link's host name, so the page will not load. Ask in the chat for that to be mended."
+			r.AddNote("The user's preview of port %d does not load, as the server refuses the link's host name. %s", args.Port, hostRemedy(*exposed.HostRefused))
 		}
 		return r, err
 	case "download":

@@ -170,20 +170,25 @@ func (t cardTools) lookInside(ctx context.Context, args cardArgs) (content cardC
 	case "box":
 		listed, _, err := jobs.List(ctx, shell, cardJobs, scriptBytes)
 		for _, job := range listed {
-			if job.Status == jobs.Running {
+			if job.Status == jobs.Running && len(content.Jobs) < cardJobs {
 				content.Jobs = append(content.Jobs, t.showCardJob(job.Job, job.Script))
 			}
 		}
 		return content, err
 	case "job":
-		run, err := jobs.Get(ctx, shell, args.JobID, jobs.View{Stdout: output.Tail(cardLogChars), Stderr: output.Tail(cardLogChars)})
+		run, err := jobs.Get(ctx, shell, args.JobID, jobs.View{Stdout: output.Tail(cardLogChars), Stderr: output.Tail(cardLogChars), ScriptBytes: scriptBytes})
 		if err != nil {
 			return content, aboutJob(err)
 		}
 		shown := t.showRun(run, cardLogChars)
-		content.Job = &cardRun{cardJob: t.showCardJob(run.Job, nil), Stdout: shown.Stdout, Stderr: shown.Stderr, Truncated: shown.Truncated}
+		content.Job = &cardRun{cardJob: t.showCardJob(run.Job, run.Script), Stdout: shown.Stdout, Stderr: shown.Stderr, Truncated: shown.Truncated}
 	case "diff":
-		diff, err := t.loadDiff(ctx, args.BoxID, args.Path, "")
+		var diff repo.Diff
+		if args.ChangeID != "" {
+			diff, err = repo.Change(ctx, shell, args.ChangeID)
+		} else {
+			diff, err = t.loadDiff(ctx, args.BoxID, args.Path, "")
+		}
 		if err != nil {
 			return content, err
 		}
@@ -247,6 +252,8 @@ func expectedProblem(err error) string {
 		return "This job is no longer in the box."
 	case path != nil:
 		return path.Error() + "."
+	case errors.Is(err, files.ErrNoSuchChange) || errors.Is(err, files.ErrChangeDamaged):
+		return "This change is no longer kept in the box."
 	case outside != nil || errors.Is(err, repo.ErrNoGit):
 		return "There is no git repository to compare here."
 	case errors.Is(err, fleet.ErrStillPublic):

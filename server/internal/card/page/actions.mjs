@@ -131,8 +131,13 @@ export class Actions {
     } finally {
       this.refresh();
     }
+    this.#tellModel(forModel);
+  }
+
+  /** @param {string} text */
+  #tellModel(text) {
     if (this.host.capabilities.updateModelContext) {
-      this.host.request("ui/update-model-context", { content: [{ type: "text", text: forModel }] }).catch(() => {});
+      this.host.request("ui/update-model-context", { content: [{ type: "text", text }] }).catch(() => {});
     }
   }
 
@@ -150,7 +155,8 @@ export class Actions {
   async #openLink(subject) {
     const result = await this.host.callTool("box_card_link", subject, approvalMs);
     const url = result._meta?.url;
-    const { message = "" } = /** @type {{message?: string}} */ (result.structuredContent ?? {});
+    const { message = "", note } = /** @type {{message?: string, note?: string}} */ (result.structuredContent ?? {});
+    if (note) this.#tellModel(note);
     if (typeof url !== "string" || !/^https?:\/\//.test(url)) {
       byId("message").textContent = message || "The link did not reach the card. Ask for it in the chat.";
       return this.refresh();

@@ -4,7 +4,7 @@ import { clock, duration, el, fileSize } from "./dom.mjs";
 
 /**
  * @typedef {{box_id: string, view?: string, job_id?: string, path?: string, change_id?: string, port?: number}} Subject
- * @typedef {{id: string, name: string, state: string, size: string, vcpu: number, memory_gb: number, cost_dollars?: number, keeps_disk?: boolean, restoring?: boolean}} Box
+ * @typedef {{id: string, name: string, state: string, size: string, vcpu: number, memory_gb: number, cost_dollars?: number, cost_estimated?: boolean, keeps_disk?: boolean, restoring?: boolean}} Box
  * @typedef {{job_id: string, status: string, exit_code?: number | null, duration_seconds: number, command?: string}} Job
  * @typedef {object} State
  * @property {string} view
@@ -65,7 +65,7 @@ function boxView(state, subject) {
       heading(box?.name || subject.box_id, box ? `${box.id} · ${box.size} · ${box.vcpu} vCPU · ${box.memory_gb} GB` : "", boxBadge(state)),
       facts({
         "Time left": state.phase === "up" && (left === undefined ? "No auto-stop" : clock(left, -1)),
-        "Cost so far": typeof cost === "number" && (cost > 0 && cost < 0.005 ? "under $0.01" : `$${cost.toFixed(2)}`),
+        "Cost so far this month": typeof cost === "number" && `${box?.cost_estimated ? "at most " : ""}$${cost.toFixed(cost < 1 ? 3 : 2)}`,
       }),
       state.phase === "up" && !state.problem && el("h2", "", jobs.length > 0 ? "Running jobs" : "No jobs are running"),
       jobs.length > 0 && el("ul", "", ...running),
