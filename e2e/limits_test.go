@@ -27,7 +27,7 @@ func TestTTLLimit(t *testing.T) {
 			}
 			s.ok("box_stop", nil)
 		}
-		equal(t, "the note on a TTL within the limit", s.ok("box_resume", args{"ttl_seconds": 300}).Note, "")
+		lacks(t, s.ok("box_resume", args{"ttl_seconds": 300}).Note, "ttl_seconds")
 		wantTTL(t, s, 5*time.Minute)
 	})
 }

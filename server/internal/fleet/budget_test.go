@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -20,6 +21,25 @@ func byTheHour(boxes []boxclient.Box, now time.Time) map[time.Month]float64 {
 		}
 	}
 	return months
+}
+
+func TestAnEstimateCoversOnlyTimeInWhichTheBoxCouldHaveRun(t *testing.T) {
+	on := func(day int) time.Time { return time.Date(2027, time.March, day, 0, 0, 0, 0, time.UTC) }
+	for name, c := range map[string]struct {
+		box  boxclient.Box
+		days float64
+	}{
+		"running":              {boxclient.Box{State: "idle", CreatedAt: on(8)}, 2},
+		"from last month":      {boxclient.Box{State: "idle", CreatedAt: on(-5)}, 9},
+		"stopped":              {boxclient.Box{State: "archived", CreatedAt: on(2), UpdatedAt: on(3)}, 1},
+		"stopped last month":   {boxclient.Box{State: "archived", CreatedAt: on(-5), UpdatedAt: on(-4)}, 0},
+		"never given a record": {boxclient.Box{State: "cancelled"}, 0},
+	} {
+		c.box.Size, c.box.ObservedAt = "default", on(10)
+		if got, estimated := Cost(c.box); math.Abs(got-c.days*24*listHourDollars) > 1e-9 || !estimated {
+			t.Errorf("%s: got $%g, estimated %t", name, got, estimated)
+		}
+	}
 }
 
 func TestNoAdmittedStartPassesTheBudgetInAnyMonth(t *testing.T) {

@@ -45,6 +45,9 @@ func Cost(b boxclient.Box) (dollars float64, estimated bool) {
 	if b.CostDollars != nil {
 		return *b.CostDollars, false
 	}
+	if b.CreatedAt.IsZero() {
+		return 0, true // a cancelled box, whose record has only its id and state
+	}
 	end := b.ObservedAt
 	if b.State.Down() {
 		end = cmp.Or(b.StoppedAt, b.UpdatedAt, end)
