@@ -80,7 +80,7 @@ func TestReusedPidIsNeverSignalled(t *testing.T) {
 	s := startBox(t, setup{})
 	id := s.ok("box_job_start", args{"command": "kill -KILL $PPID", "wait_seconds": 30}).JobID
 	s.sh(fmt.Sprintf(`sleep 0.05; setsid sleep 300 & echo $! >stranger; rm %[1]s%[3]s; cd %[2]s%[3]s
-		rm end.*; sed -i "s/[0-9]\+/$!/" claim; for start in start.*; do mv $start start.$!.${start#start.*.}; done`, copiesDir, jobsDir, id))
+		sed -i "s/[0-9]\+/$!/" claim; for start in start.*; do mv $start start.$!.${start#start.*.}; done`, copiesDir, jobsDir, id))
 	equal(t, "status", s.ok("box_job_status", args{"job_id": id}).Status, "lost")
 	equal(t, "cancel", s.ok("box_job_cancel", args{"job_id": id}).Status, "lost")
 	s.sh("kill -0 $(<stranger)")
@@ -89,7 +89,7 @@ func TestReusedPidIsNeverSignalled(t *testing.T) {
 func TestJobThatLostItsSupervisorCanStillBeCancelled(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	id := s.ok("box_job_start", args{"command": "read -ra parent </proc/$PPID/stat; kill -KILL $PPID ${parent[3]}; echo $$ >leader; sleep 300"}).JobID
+	id := s.ok("box_job_start", args{"command": "kill -KILL $PPID; echo $$ >leader; sleep 300"}).JobID
 	s.until("[[ -s leader ]]")
 	equal(t, "status", s.ok("box_job_status", args{"job_id": id}).Status, "running")
 	equal(t, "cancel", s.ok("box_job_cancel", args{"job_id": id}).Status, "cancelled")

@@ -112,8 +112,8 @@ func TestEndedJobWhoseFolderIsDeleted(t *testing.T) {
 func TestJobWithNoRecordsLeftIsFoundByItsMark(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	id := s.startJob(`read -ra parent </proc/$PPID/stat; kill -KILL $PPID ${parent[3]}; echo $$ | tee leader; exec sleep 600`, `\d\n`)
-	s.bare("rm -r .chatgpt-box-mcp " + copiesDir)
+	id := s.startJob(`echo $PPID >supervisor; echo $$ >leader; echo $$; exec sleep 600`, `\d\n`)
+	s.bare("kill -KILL $(<supervisor); rm -r .chatgpt-box-mcp " + copiesDir)
 	equal(t, "list", s.ok("box_job_list", nil).Jobs, []job{{id, "running", ""}})
 	r := s.ok("box_job_cancel", args{"job_id": id})
 	equal(t, "status", r.Status, "cancelled")
@@ -373,7 +373,7 @@ func TestShortCommandStartsFewProcesses(t *testing.T) {
 		return fewest
 	}
 	bare := used(func() { s.bare("true") })
-	for command, limit := range map[string]int{"true": 7, "echo hi": 11} {
+	for command, limit := range map[string]int{"true": 6, "echo hi": 10} {
 		if extra := used(func() { s.sh(command) }) - bare; extra > limit || extra < 1 {
 			t.Errorf("%s took %d processes more than the bare call", command, extra)
 		}

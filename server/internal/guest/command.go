@@ -28,8 +28,8 @@ const prelude = "unset BOX_MCP_CODE BOX_MCP_RUN POSIXLY_CORRECT BASH_COMPAT BASH
 // for each field. A string must hold no NUL.
 //
 // The code travels in the environment, and so does the word eval: "pkill -f" must find no word of ours to match.
-// The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions. Bash starts sooner in
-// the C locale. The rest lets a profile have aliases, read-only variables and set -e.
+// The exec keeps ~/.bash_logout from running, and -p keeps out BASH_ENV and inherited functions. Bash starts and
+// parses faster in the C locale, so that has a line of its own. The rest lets a profile have aliases, read-only variables and set -e.
 func Command(parts []string, args ...any) string {
 	var code strings.Builder
 	code.WriteString(prelude)
@@ -44,8 +44,8 @@ func Command(parts []string, args ...any) string {
 			}
 		}
 	}
-	return `\command export LC_ALL=C BOX_MCP_RUN=eval BOX_MCP_CODE='` + strings.ReplaceAll(code.String(), "'", `'\''`) +
-		`' || :; \exec "$BASH" -pc '$BOX_MCP_RUN "$BOX_MCP_CODE"'`
+	return `\command export LC_ALL=C BOX_MCP_RUN=eval BOX_MCP_CODE || :` + "\nBOX_MCP_CODE='" + strings.ReplaceAll(code.String(), "'", `'\''`) +
+		`'; \exec "$BASH" -pc '$BOX_MCP_RUN "$BOX_MCP_CODE"'`
 }
 
 // FitsInCommand reports whether data can travel inside a command.

@@ -33,7 +33,7 @@ read_records() {
   status='' exit_code='' started_at='' ended_at='' pid='' ticks='' claim='' supervisor='' supervisor_ticks='' job_boot='' job_box=''
   job_request='' job_call='' has_terminal=0 gaps=() records=()
   if ((format == 1)); then read_format_1; else read_format_2; fi
-  [[ $status == @(succeeded|failed|cancelled|timed_out|lost) ]] || status='' exit_code='' ended_at=''
+  [[ $status == @(succeeded|failed|cancelled|timed_out) ]] || status='' exit_code='' ended_at=''
   [[ $pid == [1-9]*([0-9]) ]] || pid=''
   [[ $exit_code == [0-9]?([0-9])?([0-9]) ]] || exit_code=''
   is_time "$started_at" || started_at=''
@@ -168,7 +168,6 @@ emit_job() {
     elif [[ -f $dir/alive ]]; then
       read -r -n 20 seen_at <"$dir/alive"
     fi
-    seen_at=${ended_at:-$seen_at} ended_at=''
     is_time "$seen_at" || seen_at=''
   fi
   emit job "id=$id" "status=$status" "exit_code=$exit_code" "started_at=$started_at" "ended_at=$ended_at" "seen_at=$seen_at" \

@@ -33,12 +33,12 @@ rotate() {
   done
 }
 
-# relay NAME, with the first segment on descriptor 3. It starts no program until there is output.
+# relay NAME FIRST, with the first segment on descriptor 3. FIRST is a byte that has been read already, if any, or NUL
+# for that byte. It starts no program until there is output.
 relay() {
-  local first whole short offset=0 failures=0 later=() counts
-  exec >/dev/null 4>&- 5>&- 7<&-
-  if IFS= read -r -n 1 -d '' first; then
-    cd /
+  local first=$2 whole short offset=0 failures=0 later=() counts line
+  exec 5>&- 8<&- 9<&-
+  if [[ $first ]] || IFS= read -r -n 1 -d '' first; then
     open_pipe counts
     first=${first:-NUL}
     # Each dd makes 1,024 reads, or fewer at the end of the stream.

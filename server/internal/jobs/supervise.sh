@@ -54,6 +54,7 @@ exec_job() {
     exit
   }
   echo "started $name" >&6
+  echo started >&5
   for opened in /proc/self/fd/??*; do
     opened=${opened##*/}
     exec {opened}<&-
@@ -68,10 +69,23 @@ exec_job() {
   exec setsid "${user_shell[@]}" 9<&-
 }
 
+# start_relay NAME, with its pipe as input. A short command that prints nothing there needs none.
+start_relay() {
+  local first
+  IFS= read -r -n 1 -d '' -t 0.02 first
+  case $? in
+  0) first=${first:-NUL} ;;
+  1) return ;;
+  esac
+  { exec {events}<&- && relay "$1" "$first" 3>>"/dev/fd/${original[$1.0000000000000000]}"; } <&0 &
+  relay_pipes+=("/proc/$!/fd/"{0,8})
+  ((open_relays++))
+}
+
 # Whether the relays have nothing left to store. A child in the background can keep them open for ever.
 relays_are_idle() {
   local pipe
-  for pipe in "/proc/$out_relay/fd/"{0,8} "/proc/$err_relay/fd/"{0,8}; do
+  for pipe in "${relay_pipes[@]}"; do
     if read -r -t 0 <"$pipe"; then return 1; fi
   done
 }
@@ -98,17 +112,20 @@ record_end() {
 
 on_event() {
   case $1 in
-  started) own_records+=("$2") && echo started >&5 ;;
+  started) own_records+=("$2") ;;
   unrecorded) release ;;
-  exited)
-    code=$2 phase=draining drained_by=$((${EPOCHREALTIME/./} + 3000000))
-    if [[ -z $outcome ]]; then ((code)) && outcome=failed || outcome=succeeded; fi
-    ;;
   closed) ((open_relays--)) ;;
   keep) keep_segment "$2" ;;
   drop) drop_segment "$2" ;;
   gap) [[ -e $dir/$2 ]] || keep_record "$2" ;;
   esac
+}
+
+on_exit() {
+  wait "$leader"
+  code=$? phase=draining micros=15000 drained_by=$((${EPOCHREALTIME/./} + 3000000))
+  ((code)) || outcome=${outcome:-succeeded}
+  outcome=${outcome:-failed}
 }
 
 on_tick() {
@@ -120,23 +137,51 @@ on_tick() {
     if ((kill_after > 0 && now >= began + kill_after * 1000000)) && [[ -z $outcome ]]; then
       outcome=timed_out
       end_job 5000
-    elif ! kill -0 "$waiter" && ! read -r -t 0 -u "$events"; then
-      read_records
-      leader_is_alive || is_marked || phase=draining drained_by=0 outcome=${outcome:-lost}
     fi
     ;;
   draining)
+    ((open_relays)) || return 0
     if relays_are_idle; then ((idle_ticks++)); else idle_ticks=0; fi
     ((idle_ticks < 3 && now < drained_by)) || record_end
     ;;
   # What a child in the background prints is still logged, but a folder that was pruned stays away.
-  ended) [[ ! -f $dir/format ]] || repair_logs ;;
+  ended)
+    [[ ! -f $dir/format ]] || repair_logs
+    [[ -e ${relay_pipes[0]-} || -e ${relay_pipes[2]-} ]] || open_relays=0 # one that was killed cannot say so
+    ;;
   esac
 }
 
+# Bash cannot wait for a child and for a time at once, so it looks: often just after an event, since a relay closes as
+# the script exits, and otherwise twenty times a second.
+follow_job() {
+  local line='' part micros=250 timeout ticked=$began
+  while [[ $phase != ended ]] || ((open_relays)); do
+    if [[ $phase == running ]] && ! kill -0 "$leader" && ! read -r -t 0 -u "$events"; then on_exit; fi
+    if [[ $phase == draining ]] && ((open_relays == 0)); then
+      record_end
+      continue
+    fi
+    printf -v timeout 0.%06d "$micros"
+    # A read that times out may have taken a part of a line.
+    if IFS= read -r -t "$timeout" -u "$events" part; then
+      # shellcheck disable=SC2086 # an event and its value
+      on_event $line$part
+      line='' micros=250
+    else
+      line+=$part micros=$((micros < 25000 ? 2 * micros : 50000))
+    fi
+    [[ $phase != draining ]] || micros=15000
+    if [[ $phase == draining ]] || ((${EPOCHREALTIME/./} >= ticked + 250000)); then
+      ticked=${EPOCHREALTIME/./}
+      on_tick
+    fi
+  done
+  [[ ! -f $dir/format ]] || repair_logs
+}
+
 supervise() {
-  local events waiter out_relay err_relay open_relays=2 phase=running outcome='' code=- drained_by idle_ticks=0
-  local began=${EPOCHREALTIME/./} line='' part tick
+  local events leader stream relay_pipes=() open_relays=0 phase=running outcome='' code drained_by idle_ticks=0 began=${EPOCHREALTIME/./}
   # Only KILL ends the supervisor and its helpers, so a "pkill" that is meant for something else does not.
   trap '' HUP INT QUIT TERM PIPE
   silence=''
@@ -150,34 +195,14 @@ supervise() {
 
   open_pipe events
   exec 6>"/dev/fd/$events"
-  exec 3> >(exec {events}<&- && relay stdout 3>>"$dir/stdout.0000000000000000")
-  out_relay=$!
-  exec 4> >(exec {events}<&- && relay stderr 3>>"$dir/stderr.0000000000000000")
-  err_relay=$!
-  {
-    exec_job &
-    exec 3>&- 4>&- 7<&-
-    wait $!
-    echo "exited $?" >&6
-  } &
-  waiter=$!
+  open_pipe stream && exec 3>"/dev/fd/$stream" 8<"/dev/fd/$stream" {stream}<&-
+  open_pipe stream && exec 4>"/dev/fd/$stream" 9<"/dev/fd/$stream" {stream}<&-
+  exec_job &
+  leader=$!
   exec 3>&- 4>&- 7<&-
   cd /
-
-  while [[ $phase != ended ]] || ((open_relays)); do
-    [[ $phase == draining ]] && tick=0.01 || tick=0.25
-    # A read that times out may have taken a part of a line.
-    if IFS= read -r -t "$tick" -u "$events" part; then
-      # shellcheck disable=SC2086 # an event and its value
-      on_event $line$part
-      line=''
-      [[ $phase != draining ]] || ((open_relays)) || record_end
-      ((${EPOCHREALTIME/./} < ${ticked:-began} + 250000)) && continue
-    else
-      line+=$part
-    fi
-    ticked=${EPOCHREALTIME/./}
-    on_tick
-  done
-  [[ ! -f $dir/format ]] || repair_logs
+  start_relay stdout <&8
+  start_relay stderr <&9
+  exec 8<&- 9<&-
+  follow_job
 }
