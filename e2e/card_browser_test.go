@@ -60,12 +60,12 @@ func boxCard(t *testing.T, browser *rod.Browser, s *stack) {
 
 func jobCard(t *testing.T, browser *rod.Browser, s *stack) {
 	t.Helper()
-	id := s.ok("box_job_start", args{"command": "seq -f 'step %g' 40; until [[ -e go ]]; do sleep 0.05; done; echo warning: late >&2; sleep 600"}).JobID
+	id := s.ok("box_job_start", args{"command": "seq -f 'step %g' 40; until [[ -e go ]]; do sleep 0.05; done; echo warning: $((6*7)) >&2; sleep 600"}).JobID
 	h := showCard(t, browser, s.session, args{"view": "job", "job_id": id}, hostOptions{dark: true, width: 340})
 	h.sees("Running", "step 40", "seq -f")
 	lacks(t, h.text(), "step 2\n")
 	s.write("go", "")
-	h.sees("warning: late")
+	h.sees("Errors", "warning: 42")
 	h.looksRight("job-dark-narrow")
 	h.click("Expand")
 	h.sees("step 2\n")

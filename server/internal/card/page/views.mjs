@@ -25,7 +25,7 @@ const inlineLogLines = 12;
 const inlineLogChars = 1500;
 
 /**
- * @param {string} title
+ * @param {string | Node} title
  * @param {string} subtitle
  * @param {Node} aside
  * @returns {HTMLElement}
@@ -98,7 +98,7 @@ function jobView(state, subject, expanded) {
   return {
     more,
     nodes: [
-      heading(job.command || "Job", where, el("span", `badge ${tone}`, label)),
+      heading(job.command ? el("code", "", job.command) : "Job", where, el("span", `badge ${tone}`, label)),
       facts({
         Time: running ? clock(job.duration_seconds, 1) : duration(job.duration_seconds),
         "Exit code": job.exit_code?.toString(),
