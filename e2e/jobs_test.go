@@ -55,7 +55,7 @@ func TestJobsAcrossStopAndFork(t *testing.T) {
 		equal(t, "in the source", s.ok("box_job_status", args{"job_id": running}).Status, "running")
 
 		s.ok("box_stop", nil)
-		s.fails("box_job_logs", args{"job_id": finished}, "is stopped", "logs are kept")
+		s.fails("box_job_logs", args{"job_id": finished}, "is stopped", "box_resume")
 		s.ok("box_resume", nil)
 		equal(t, "logs", s.ok("box_job_logs", args{"job_id": finished}).Stdout, "done\n")
 		lost := s.ok("box_job_status", args{"job_id": running, "wait_seconds": 30})

@@ -81,11 +81,6 @@ read_bytes() {
   dd if="$1" iflag=skip_bytes,count_bytes skip="$2" count="$3" bs=64K status=none
 }
 
-# has_hash FILE SHA256
-has_hash() {
-  [[ -f $1 && $(exec sha256sum <"$1") == "$2 "* ]]
-}
-
 # make_private DIRECTORY...: under our state directory, which git is told to ignore.
 make_private() {
   local folder
