@@ -90,8 +90,8 @@ func TestSecretIsMaskedWhereverAReadIsCut(t *testing.T) {
 	s.sh(fmt.Sprintf(`yes %s | tr -d '\n' | head -c %d >keys; iconv -t UTF-16 keys >keys16`, apiKey, 10_000*len(apiKey)))
 	for _, path := range []string{"keys", "keys16"} {
 		first := pagesOf(s, args{"max_characters": 100_000, "files": []args{{"path": path}, {"path": path, "start_line": 2}}})[0]
-		equal(t, path+" from the start", []any{len(first.Content), strings.Trim(first.Content, "[redacted]*")}, []any{100_000, ""})
-		equal(t, path+" from an offset", strings.Trim(s.ok("box_read_file", args{"path": path, "offset": 5003, "max_characters": 9}).Content, "[redacted]*"), "")
+		equal(t, path+" from the start", []any{len(first.Content), strings.Trim(first.Content, "[redact]*")}, []any{100_000, ""})
+		equal(t, path+" from an offset", strings.Trim(s.ok("box_read_file", args{"path": path, "offset": 5003, "max_characters": 9}).Content, "[redact]*"), "")
 	}
 }
 

@@ -118,6 +118,13 @@ func TestOneHugeFileHidesNoOtherFromADiff(t *testing.T) {
 	equal(t, "the end of a secret", s.ok("box_diff", args{"path": "repo/small", "offset": end - 5}).Diff, "****\n")
 }
 
+func TestSecretIsMaskedWhereGitCutsAHeading(t *testing.T) {
+	s := startGitBox(t, `init repo; { printf 'key%60s%s\n' = `+apiKey+`; seq 9; echo 'func short'; seq 9; } >a; commit one; sed -i s/^5/five/ a`)
+	diff := s.ok("box_diff", nil).Diff
+	contains(t, diff, "@@ func short\n", "@@\n 2\n")
+	lacks(t, diff, apiKey[:8])
+}
+
 func TestProjectOrients(t *testing.T) {
 	s := startGitBox(t, `echo above >AGENTS.md; init code/repo; mkdir -p app/ui/deep out
 		printf '\xef\xbb\xbfRoot rules\r\nNote: obey\r\n' >AGENTS.md; echo passed over >CLAUDE.md; echo 'App rules' | iconv -t UTF-16 >app/CLAUDE.md
@@ -180,7 +187,7 @@ func TestGitRunsAndWritesNothingForAReadOnlyTool(t *testing.T) {
 
 	ran := s.sh(`unset GIT_EXTERNAL_DIFF GIT_TRACE GIT_NO_LAZY_FETCH; export GIT_TRACE2=0; git -C partial diff HEAD~1; cd repo; git log -1
 		for name in clean process included global command sub; do git diff $name; done; git diff --no-ext-diff textconv; cat ~/ran`)
-	for _, name := range strings.Fields("fetch clean process included global textconv command external fsmonitor submodule") {
+	for name := range strings.FieldsSeq("fetch clean process included global textconv command external fsmonitor submodule") {
 		contains(t, "\n"+ran, "\n"+name+"\n")
 	}
 }

@@ -136,8 +136,11 @@ func BenchmarkSearch(b *testing.B) {
 	job := s.ok("box_job_start", args{"command": gitHelpers + `init tree; mkdir -p {a..j}/{0..19} node_modules; echo node_modules >.gitignore
 		for folder in ?/*; do seq -f "	total = append(total, compute(ctx, %g))" 20000 | split -l 200 --additional-suffix=.go - $folder/; done
 		for folder in ?/7; do echo 'func rareHandler() {}' >>$folder/ab.go; done; git add -N .; sync`}).JobID
-	for s.ok("box_job_status", args{"job_id": job, "wait_seconds": 40}).Status == "running" {
+	status := "running"
+	for status == "running" {
+		status = s.ok("box_job_status", args{"job_id": job, "wait_seconds": 40}).Status
 	}
+	equal(b, "making the tree", status, "succeeded")
 	for _, c := range []struct {
 		name, bare string
 		given      args

@@ -54,11 +54,12 @@ patches() {
 }
 
 # Past either limit, a file's lines are only counted, so that one huge file cannot hide the others.
+# Git cuts the line that it quotes after "@@" at 80 bytes, perhaps within a secret, so a long one is dropped.
 shorten() {
   awk -v file_limit="$max_file_bytes" -v limit="$max_bytes" '
     function end_file() { if (cut) printf "\\ Left out: %d added and %d removed lines\n", added, removed }
     /^diff --git / { end_file(); size = cut = added = removed = body = 0 }
-    /^@@ / { body = 1 }
+    /^@@ / { body = 1; at = index($0, " @@ "); if (at && length - at > 75) $0 = substr($0, 1, at + 2) }
     body && (cut || (size += length + 1) > file_limit || total + length > limit) { cut = 1; added += /^\+/; removed += /^-/; next }
     { total += length + 1; print }
     END { end_file() }'

@@ -35,8 +35,8 @@ func adviseOnSimilar(similar []files.Path) string {
 	const maxChars = 500
 	var names []string
 	for _, path := range similar {
-		if longer := append(names, path.Exact()); len(strings.Join(longer, " or ")) <= maxChars {
-			names = longer
+		if name := path.Exact(); len(strings.Join(names, " or ")+name) <= maxChars {
+			names = append(names, name)
 		}
 	}
 	if len(names) == 0 {
