@@ -111,6 +111,9 @@ func TestDiffOfOneChange(t *testing.T) {
 }
 
 func TestOneHugeFileHidesNoOtherFromADiff(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it works through megabytes of text")
+	}
 	s := startGitBox(t, `init repo; touch big small; commit one; seq 200000 | tee big >untracked; echo `+apiKey+` >small`)
 	equal(t, "files", changedFiles(s, nil), []changedFile{{"repo/big", "modified", 200_000, 0}, {"repo/small", "modified", 1, 0}, {"repo/untracked", "untracked", 0, 0}})
 	contains(t, s.ok("box_diff", nil).Note, "leaves out all or part of repo/big, repo/untracked")

@@ -46,6 +46,9 @@ func TestTrackedComesFirstAndIsNeverSkipped(t *testing.T) {
 }
 
 func TestGrepAndRipgrepFindTheSame(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it works through megabytes of text")
+	}
 	t.Parallel()
 	s := startBox(t, setup{})
 	s.need("rg")
