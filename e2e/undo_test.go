@@ -103,6 +103,17 @@ func TestUndoOfAWriteWhoseFileChangedWhileItsPayloadCame(t *testing.T) {
 	}
 }
 
+func TestUndoOfAMoveToAnotherDisk(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{Options: fakebox.Options{Sandbox: fakebox.SandboxNamespaces, DiskBytes: 1 << 20}, settings: []string{"BOX_MCP_ABSOLUTE_PATHS=true"}})
+	s.sh("echo a >f; chmod 710 f")
+	r := s.ok("box_edit_files", args{"patch": envelope("*** Update File: /home/user/f\n*** Move to: /tmp/new/f\n+b")})
+	equal(t, "moved", s.sh("ls; stat -c %a /tmp/new/f; cat /tmp/new/f"), "710\na\nb\n")
+	contains(t, s.ok("box_diff", undoOf(s, r)).Diff, "+b\n")
+	s.ok("box_undo", undoOf(s, r))
+	equal(t, "moved back", s.sh("[[ ! -e /tmp/new ]] && stat -c %a f && cat f"), "710\na\n")
+}
+
 func TestHistoryAmongTheUsersCommands(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})

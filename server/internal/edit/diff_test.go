@@ -46,7 +46,7 @@ func TestDiffOfManyScatteredChangesShowsOnlyThose(t *testing.T) {
 func BenchmarkReplaceAll(b *testing.B) {
 	for name, line := range map[string]string{"csv": "%06d,a,\n", "crlf": "%06d,a\r\n", "scattered": "%06d,\n\n\n\n\n", "one line": "%d,,,,,,,,,"} {
 		for _, size := range []int{MaxResultBytes / 10, MaxResultBytes} {
-			content := []byte(numbered(line, size/10)[:size])
+			content := []byte(numbered(line, size/10+1)[:size])
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {

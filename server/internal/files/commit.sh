@@ -164,13 +164,17 @@ if ! marked begun; then
   [[ ! $replaced ]] || say replaced
   mark begun || refuse cannot_record
 fi
+for index in "${pending[@]}"; do
+  select_file
+  [[ $new != absent ]] || continue
+  put_in_place || refuse write_failed "index=$index"
+  say changed "index=$index"
+done
 # Files are deleted last, so that a move that is cut off loses nothing.
-for step in put_in_place delete; do
-  for index in "${pending[@]}"; do
-    select_file
-    [[ $step:$new == delete:absent || $step:$new == put_in_place:*:* ]] || continue
-    "$step" || refuse write_failed "index=$index"
-    say changed "index=$index"
-  done
+for index in "${pending[@]}"; do
+  select_file
+  [[ $new == absent ]] || continue
+  delete || refuse write_failed "index=$index"
+  say changed "index=$index"
 done
 end

@@ -12,7 +12,7 @@ undisguise() {
   tr -dc "$disguised\n" | tr "$disguised" "$plain"
 }
 
-# find_records [ID]: sets records, oldest first.
+# find_records ID: sets records, oldest first. An empty id finds all.
 find_records() {
   local record
   records=()

@@ -5,7 +5,7 @@ source history.sh
 declare limit head
 
 [[ ! -d $changes || -r $changes ]] || refuse cannot_record
-find_records
+find_records ''
 emit history "total=${#records[@]}"
 ((${#records[@]} > 0)) || finish
 ((${#records[@]} <= limit)) || records=("${records[@]:${#records[@]}-limit}")

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2119,SC2120 # commit.sh gives end its arguments
 # The journal of a commit lets a second attempt finish what a first began, and give the first's answer if that has ended.
 # It is empty files whose names say it all, outside the home directory, where no search or clean-up of the user's goes.
 source ../guest/receive.sh

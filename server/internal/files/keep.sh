@@ -35,6 +35,8 @@ check_early_copy() {
   fi
 }
 
+# Sets not_kept to the reason, if it cannot.
+# shellcheck disable=SC2034 # the caller reads it
 keep_change() {
   local entries=("change 1 ${#file_path[@]}") copies=() before after made record
   ((kept_bytes <= max_change_bytes)) || {
@@ -74,7 +76,7 @@ forget_change() {
 
 prune_history() {
   local at total=0 stale=() oldest=$((EPOCHSECONDS - max_age / 1000))
-  find_records
+  find_records ''
   for ((at = ${#records[@]} - 1; at >= 0; at--)); do
     describe_record "${records[at]}"
     (((total += record_bytes) <= max_bytes && ${#records[@]} - at <= max_changes && record_seconds >= oldest)) || stale+=("${records[at]}")

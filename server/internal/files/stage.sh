@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # much of what is set here is for the parts that follow
 # Prepares the files of a commit, and checks them, without changing any.
 #
 # A file's state is "absent", "file:SHA256" or "link:SHA256", and the old one may be "any". A new file is the first HEAD
@@ -6,6 +6,7 @@
 source locate.sh
 source journal.sh
 
+declare max_change_bytes
 declare -a file_path file_old file_new file_old_mode file_new_mode file_head file_tail file_offset file_length file_folders
 declare -a ancestors=() pending=()
 unsure=''
@@ -27,7 +28,6 @@ locate_files() {
   for index in "${links[@]}"; do reals[index]+=/${file_path[index]##*/}; done
 }
 
-# shellcheck disable=SC2034 # for the parts that follow
 select_file() {
   old=${file_old[index]} new=${file_new[index]} head=${file_head[index]} tail=${file_tail[index]}
   real=${reals[index]} staged=$uploads/$id.$$-$index

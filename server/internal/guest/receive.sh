@@ -12,7 +12,7 @@ scratch=/tmp/.chatgpt-box-mcp-commits-$UID
 [[ ! -d ${TMPDIR-} || ! -w $TMPDIR ]] || scratch=$TMPDIR/.chatgpt-box-mcp-commits-$UID
 
 make_scratch() {
-  [[ -d $scratch ]] || mkdir -pm 700 -- "$scratch"
+  [[ -d $scratch ]] || (umask 077 && exec mkdir -p -- "$scratch")
 }
 
 # require_lease [MILLISECONDS]: refuses a request that was held up on its way, or was sent before that time. It gives

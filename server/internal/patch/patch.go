@@ -131,7 +131,7 @@ func parseLine(text string) (line Line, ok bool) {
 	if text == "" {
 		return Line{Sign: ' ', crlf: crlf}, true
 	}
-	return Line{Sign: text[0], Text: text[1:], crlf: crlf}, strings.Contains(" -+", text[:1])
+	return Line{Sign: text[0], Text: text[1:], crlf: crlf}, strings.ContainsAny(text[:1], " -+")
 }
 
 const unsigned = `is in a hunk, so it must start with a space, "-" or "+"`
