@@ -13,9 +13,9 @@ func BenchmarkChangesAtScale(b *testing.B) {
 		var parts []string
 		for i := range count {
 			parts = append(parts, fmt.Sprintf("*** Update File: f%d\n 250\n+added", i))
-			s.write("kept", fmt.Sprint(i))
-			s.write("kept", "")
 		}
+		s.write("kept", "text")
+		s.sh(fmt.Sprintf(`cd %s; record=(*); for ((i = 101; i < 100 + %d; i++)); do cp $record ${EPOCHSECONDS}000$i-4-chg_000000000$i; done`, historyDir, 2*count))
 		return s.boxID, caller(s.newWire(b), s.boxID, "box_edit_files", args{"patch": envelope(parts...)}, "change_id")
 	}
 	big, bigPatch := fill(100)
