@@ -147,7 +147,7 @@ func (t cardTools) look(ctx context.Context, args cardArgs) (*cardState, error) 
 	if args.View == "box" && found.Err != nil {
 		// The timer and the Stop button matter most when the box does not answer.
 		state.Problem = "Its jobs could not be read."
-		return state, nil //nolint:nilerr // see above
+		return state, nil
 	}
 	return state, found.Err
 }
