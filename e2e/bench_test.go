@@ -69,10 +69,14 @@ func memory(tb testing.TB, p *process, field string) float64 {
 	return kB * 1024 / 1e6
 }
 
-func BenchmarkExecuteTrue(b *testing.B) {
+func BenchmarkExecuteTrue(b *testing.B) { benchmarkExecute(b, "true") }
+func BenchmarkExecuteEcho(b *testing.B) { benchmarkExecute(b, "echo hi") }
+
+func benchmarkExecute(b *testing.B, command string) {
+	b.Helper()
 	s := startBox(b, setup{})
-	compare(b, caller(s.newWire(b), s.boxID, "box_execute_command", args{"command": "true"}, "succeeded"), func() {
-		_, err := s.api().Run(b.Context(), s.boxID, boxclient.Command{Text: "true"})
+	compare(b, caller(s.newWire(b), s.boxID, "box_execute_command", args{"command": command}, "succeeded"), func() {
+		_, err := s.api().Run(b.Context(), s.boxID, boxclient.Command{Text: command})
 		must(b, err)
 	})
 }
