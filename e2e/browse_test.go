@@ -204,6 +204,18 @@ func TestBrowseSaysWhichStepFailed(t *testing.T) {
 	contains(t, s.browse(args{"url": s.url + "/status/503"}).structured, `"status":503`)
 }
 
+func TestBrowseMasksAPasswordHoweverItIsSpelt(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	const page = `<form><input id=p name=p type=password></form>
+<input id=pin onkeydown="event.code.startsWith('Digit') || event.preventDefault()">
+<button onclick="p.type = 'text'; history.pushState(0, '', '?' + new URLSearchParams(new FormData(p.form)));
+console.error(JSON.stringify(p.value), encodeURI(p.value), encodeURIComponent(p.value))">Show</button>`
+	v := s.passes(s.page("p", page, step("type", "#p", `w0rd  "~@é\%x`), step("type", "#pin", "1a2"), click("Show")))
+	contains(t, v.text, `= "[password]"`, "?p=[password]", `"[password]" [password] [password]`, `= "12"`)
+	lacks(t, v.text+v.structured, "w0rd")
+}
+
 func TestBrowseKeepsALogin(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)

@@ -4,7 +4,6 @@ import json
 import re
 import time
 from dataclasses import dataclass, field
-from urllib.parse import quote, quote_plus
 
 from devtools import Json
 
@@ -44,7 +43,7 @@ class Journal:
         self.failures = Entries()
         self.requests: dict[str, Request] = {}
         self.active_at = time.monotonic()
-        self.passwords: list[str] = []
+        self.passwords: list[re.Pattern[str]] = []
 
     def record(self, method: str, params: Json) -> None:
         if method == "Runtime.consoleAPICalled" and params["type"] in ("error", "warning", "assert"):
@@ -94,15 +93,24 @@ class Journal:
             if not request.answered and time.monotonic() - request.began > REQUEST_WAIT / 2:
                 self.failures.add(f"no answer yet to {request.label}")
 
+    def hide(self, password: str) -> None:
+        """Masks a password as it is, and as an address, JSON or the outline spells it. Each encoder escapes other characters."""
+        words = ("".join(map(spellings, word)) for word in password.split())
+        self.passwords.append(re.compile(r"(?:\s|\+|%20)+".join(words)))
+
     def show(self, text: str, length: int = MAX_ENTRY_CHARS) -> str:
         """Masks typed passwords, and cuts between words, so that any other secret is left whole for masking or left out."""
         for password in self.passwords:
-            for form in (password, quote_plus(password, safe="*"), quote(password, safe="!'()*")):
-                text = text.replace(form, "[password]")
+            text = password.sub("[password]", text)
         return text if len(text) <= length else re.sub(r"(?s)(?<![\w-])[\w-]*.\Z", "", text[: length + 1], flags=re.ASCII) + "…"
 
     def show_all(self, entries: Entries) -> list[str]:
         return [self.show(text) + (f" ({count} times)" if count > 1 else "") for text, count in entries.counts.items()]
+
+
+def spellings(char: str) -> str:
+    in_address = "".join(f"%{byte:02X}" for byte in char.encode())
+    return "(?:" + "|".join(map(re.escape, dict.fromkeys([in_address, json.dumps(char)[1:-1], char]))) + ")"
 
 
 def describe(value: Json) -> str:

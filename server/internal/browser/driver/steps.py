@@ -52,6 +52,12 @@ def press_key(window: Window, key: Json) -> None:
     window.input("Input.dispatchKeyEvent", key | {"type": "keyUp", "text": ""})
 
 
+def key_for(char: str) -> Json:
+    """A field that admits only some keys may go by their codes."""
+    code = "Key" + char.upper() if char.isalpha() else "Digit" + char if char.isdigit() else "Space" if char == " " else ""
+    return {"key": char, "text": char, "code": code, "windowsVirtualKeyCode": ord(char.upper()) if code else 0}
+
+
 def type_text(window: Window, target: str, text: str) -> str:
     if target:
         found = find(window, target, "type")
@@ -60,18 +66,15 @@ def type_text(window: Window, target: str, text: str) -> str:
             return str(found["what"])
         click_at(window, found)
     field = checked(window.run("focusedField", bool(target)))
-    if field["kind"] == "password" and len(text.rstrip("\n")) >= MIN_MASKED_CHARS:
-        window.journal.passwords.append(text.rstrip("\n"))
+    if field["kind"] == "password" and len(text.strip()) >= MIN_MASKED_CHARS:
+        window.journal.hide(text)
     if target and text[:1] in ("", "\n"):
         press_key(window, {"key": "Backspace", "code": "Backspace", "windowsVirtualKeyCode": 8})
     for piece in text if len(text) <= MAX_TYPED_CHARS else [text]:
         if piece == "\n":
             press_key(window, {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"})
         elif len(piece) == 1 and " " <= piece <= "~":
-            press_key(
-                window,
-                {"key": piece, "text": piece, "windowsVirtualKeyCode": ord(piece.upper()) * (piece.isalnum() or piece == " ")},
-            )
+            press_key(window, key_for(piece))
         else:
             window.input("Input.insertText", {"text": piece})
     return str(field["what"])
