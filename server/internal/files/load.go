@@ -33,6 +33,7 @@ type File struct {
 type Loaded struct {
 	File
 	Symlink *File // the link itself, if the path names one
+	Target  Path  // the file's own name, if the path names a symlink
 	// Place and Same are the indexes of the first path that leads to this name, and to this file under any name.
 	Place, Same int
 }
@@ -50,6 +51,7 @@ type loadAnswer struct {
 		Same    int    `sh:"same"`
 		Mode    int    `sh:"mode"`
 		Link    []byte `sh:"link"`
+		Target  []byte `sh:"target"`
 		Content []byte `sh:"content"`
 	} `sh:"file"`
 }
@@ -78,7 +80,7 @@ func Load(ctx context.Context, shell guest.Shell, dir Path, paths []Path) ([]Loa
 		first := files[files[i].Same]
 		loaded[i] = Loaded{
 			File:  File{Path: path, Exists: first.Kind != absent, Content: first.Content, Mode: first.Mode, Large: first.Kind == "large"},
-			Place: files[i].Place, Same: files[i].Same,
+			Place: files[i].Place, Same: files[i].Same, Target: Path(files[i].Target),
 		}
 		if len(files[i].Link) > 0 {
 			loaded[i].Symlink = &File{Path: path, Exists: true, Content: files[i].Link, Mode: 0o777, Link: true}

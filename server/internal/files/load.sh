@@ -15,9 +15,12 @@ while IFS= read -r -d '' line; do
 done < <(exec stat --printf '%d:%i %a %s %n\0' -- "${reals[@]}" 2>/dev/null)
 
 for index in "${!paths[@]}"; do
-  real=${reals[index]} given=${paths[index]} link='' identity=${reals[index]} mode=0 size=0 kind=absent content=''
+  real=${reals[index]} given=${paths[index]} link='' target='' identity=${reals[index]} mode=0 size=0 kind=absent content=''
   [[ $given == /* ]] || given=$HOME/$given
-  [[ ! -L $given ]] || link=$(readlink -n -- "$given" | base64 -w0)
+  if [[ -L $given ]]; then
+    link=$(readlink -n -- "$given" | base64 -w0)
+    target=$(printf %s "${real#"$home"/}" | base64 -w0)
+  fi
   if [[ -e $real && ${facts[$real]-} ]]; then
     require_file
     kind=file line=${facts[$real]} identity=${facts[$real]%% *}
@@ -35,6 +38,6 @@ for index in "${!paths[@]}"; do
     content=$(head -c "$size" -- "$real" | base64 -w0)
     ((room -= size))
   fi
-  emit file "kind=$kind" "place=${first_at[$real]}" "same=${first_of[$identity]}" "mode=$((8#$mode))" "link=$link" "content=$content"
+  emit file "kind=$kind" "place=${first_at[$real]}" "same=${first_of[$identity]}" "mode=$((8#$mode))" "link=$link" "target=$target" "content=$content"
 done
 finish

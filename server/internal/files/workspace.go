@@ -59,6 +59,9 @@ func (w *Workspace) Delete(index int) *Draft {
 	file, d := w.loaded[index], w.Open(index)
 	switch {
 	case file.Symlink != nil && w.byLink[file.Path] == nil:
+		if d.Old.Path == file.Path {
+			d.Old.Path = file.Target // the file stays, and this name will not lead to it
+		}
 		d = w.add(*file.Symlink)
 		w.byLink[file.Path] = d
 	case !d.Present:
@@ -77,7 +80,7 @@ func (w *Workspace) Delete(index int) *Draft {
 
 func (w *Workspace) leadsTo(name Path, place int) bool {
 	for _, file := range w.loaded {
-		if file.Path == name {
+		if file.Path == name || file.Target == name {
 			return file.Place == place
 		}
 	}
