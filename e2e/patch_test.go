@@ -58,6 +58,33 @@ func TestPatchTakesItsPartsInOrder(t *testing.T) {
 		"a 644 b\nagain 700 anew\nb 700 a swapped\nlink 644 a file\nsame 644 same more\ntarget 644 target\ntwin 644 hard more\n")
 }
 
+func TestPatchThatRemovesASymlinkAndChangesItsFile(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.sh(`mkdir p; cd p; echo a >file; ln -s file link`)
+	before := tree(s, "p")
+	for _, patch := range []string{
+		envelope("*** Delete File: link", "*** Update File: file\n-a\n+b"),
+		envelope("*** Update File: link\n-a\n+b", "*** Delete File: link"),
+		envelope("*** Update File: link\n*** Move to: file\n-a\n+b"),
+	} {
+		r := s.ok("box_edit_files", args{"cwd": "p", "patch": patch})
+		contains(t, r.Diff, "+++ b/p/file\n")
+		equal(t, patch, s.sh("cd p; ls; cat file"), "file\nb\n")
+		s.ok("box_undo", undoOf(s, r))
+		equal(t, "undone", tree(s, "p"), before)
+	}
+}
+
+func TestDiffsOfEmptyAndMissingFiles(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.ok("box_edit_files", args{"patch": "--- a/f\n+++ b/f\n@@ -0,0 +1 @@\n+a\n"})
+	s.fails("box_edit_files", args{"patch": "--- a/g\n+++ b/g\n@@ -3,0 +4 @@\n+a\n"}, "does not exist")
+	s.fails("box_edit_files", args{"patch": "diff --git a/f b/f\ndeleted file mode 100644\nindex e69de29..0000000\n"}, "more lines than it shows")
+	equal(t, "files", s.sh("ls; cat f"), "f\na\n")
+}
+
 func TestPatchThatGitMade(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})

@@ -7,7 +7,10 @@ import (
 	"strings"
 )
 
-const noFile = "/dev/null"
+const (
+	noFile    = "/dev/null"
+	emptyBlob = "e69de29" // how git's id of an empty file starts
+)
 
 var (
 	gitHeader = regexp.MustCompile(`^(new file mode|deleted file mode|old mode|new mode|rename from|rename to|copy from|copy to|index|(?:dis)?similarity index) (.+)`)
@@ -60,6 +63,9 @@ func (h *header) readGitLine(line string) bool {
 	case "index":
 		_, mode, _ := strings.Cut(value, " ")
 		h.mode = cmp.Or(h.mode, mode)
+		if h.Action == Delete && strings.HasPrefix(value, emptyBlob) {
+			h.Hunks = []Hunk{{}} // git gives an empty file no hunk, but it must still be empty
+		}
 	case "copy from":
 		h.Action, h.Path = Copy, unquote(value)
 	case "rename from":

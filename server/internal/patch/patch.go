@@ -31,6 +31,11 @@ type File struct {
 	Unified bool
 }
 
+// StartsFromNothing reports whether a unified diff is one of an empty file. Git and patch make that file if it is missing.
+func (f File) StartsFromNothing() bool {
+	return f.Unified && f.Action == Update && f.To == "" && len(f.Hunks) == 1 && f.Hunks[0].start == 0 && len(f.Hunks[0].old()) == 0
+}
+
 // Hunk is a run of lines to find, with the changes among them.
 type Hunk struct {
 	Lines  []Line

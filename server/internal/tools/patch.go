@@ -52,7 +52,7 @@ func (t *editTools) planPatch(dir files.Path, args editFilesArgs) (p plan, err e
 func (t *editTools) applyPart(ctx context.Context, w *files.Workspace, part patch.File, source, target int, r toolkit.Result) error {
 	d := w.Open(source)
 	switch {
-	case part.Action == patch.Add:
+	case part.Action == patch.Add, !d.Present && part.StartsFromNothing():
 		return addFile(ctx, d, part, r)
 	case part.Action == patch.Delete && (len(part.Hunks) == 0 || !d.Present):
 		if w.Delete(source) == nil {
