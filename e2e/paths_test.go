@@ -29,5 +29,7 @@ func TestPathTypedForAShellMakesNoOddFolder(t *testing.T) {
 	s.write("$HOME/src/a", "x")
 	s.fails("box_write_file", args{"path": `my\ dir/a`, "content": "x"}, `Send "my dir/a"`, "Nothing was changed")
 	s.fails("box_edit_files", edits(replace("$PWD/a", "", "x")), "a variable")
+	s.fails("box_write_file", args{"path": "a\r\n", "content": "x"}, "a line break", `Send "a"`)
+	s.fails("box_write_file", args{"path": "*.txt", "content": "x"}, "a pattern")
 	equal(t, "home", s.sh("ls"), "src\n")
 }
