@@ -59,6 +59,16 @@ func diskState(s *stack) string {
 	return r.Stdout
 }
 
+func TestFilesComparedWithoutTheirFilterAreNamed(t *testing.T) {
+	s := startGitBox(t, `init repo; git config filter.up.clean 'tr a-z A-Z'; echo '*.dat filter=up' >.gitattributes
+		echo a | tee touched.dat quiet.dat >plain; touch -d '2 days ago' *; commit one; touch -d yesterday touched.dat; echo b >plain`)
+	for _, tool := range []string{"box_diff", "box_project"} {
+		contains(t, s.ok(tool, args{"path": "repo"}).Note, "was not run on repo/touched.dat, so")
+	}
+	s.sh("git -C repo status")
+	lacks(t, s.ok("box_diff", args{"path": "repo"}).text, "touched.dat")
+}
+
 func TestDiffShowsTheWorkSoFar(t *testing.T) {
 	s := startGitBox(t, `init repo; mkdir src; seq 30 >old; echo a >src/a; echo gone >gone; echo same >same; printf '\0' >same.bin; echo dist >.gitignore; commit one
 		git checkout -qb work; echo two >two; commit two

@@ -51,8 +51,9 @@ type Diff struct {
 	Root       string // the folder that the paths in Text start from
 	Files      []FileDiff
 	Text       string
-	Incomplete bool // time or room ran out, so Files may lack some
-	Submodules bool // the repository has some, and edits inside them are not seen
+	Incomplete bool     // time or room ran out, so Files may lack some
+	Submodules bool     // the repository has some, and edits inside them are not seen
+	Unfiltered []string // compared without their filter, so they may only seem changed
 }
 
 type diffArgs struct {
@@ -102,6 +103,7 @@ func WorkSince(ctx context.Context, shell guest.Shell, at files.Path, base strin
 		Root: path.Clean(string(answer.Diff.Root)), Text: string(text), Submodules: answer.Submodules,
 		Incomplete: answer.TimedOut || answer.Cut || len(untracked) == MaxUntrackedNames || strings.Contains(reply.Stderr, "could not open directory"),
 	}
+	diff.Unfiltered = answer.filtered(diff.Root)
 	diff.Files = withUntracked(summarize(diff.Text), untracked)
 	for i := range diff.Files {
 		file := &diff.Files[i]

@@ -78,5 +78,6 @@ case ${packed[1]}/${packed[2]} in
 *) refuse git_failed "detail=$(complaint diff-index -p --no-ext-diff --no-textconv --ignore-submodules=dirty "$tree" -- "$inside")" ;;
 esac
 [[ ! -f .gitmodules || ! -d $real ]] || emit submodules
+name_filtered "$inside"
 emit diff "root=$(printf %s "${root/#"$home"/.}" | base64 -w0)" "untracked=$(printf '%s\0' "${untracked[@]}" | base64 -w0)" "patch=${packed[0]}"
 finish

@@ -36,6 +36,16 @@ disarm_filters() {
   export BOX_MCP_EMPTY=''
   for key in "${keys[@]}"; do git_options+=("--config-env=$key=BOX_MCP_EMPTY"); done
   git_options+=(--literal-pathspecs)
+  has_filters=${#keys[@]}
+}
+
+# name_filtered PATH: names the files under it that git would have passed through a filter to compare them.
+name_filtered() {
+  ((has_filters)) || return 0
+  emit filtered "data=$(
+    run_git diff-files -z --name-only --ignore-submodules=all -- "$1" 2>/dev/null | run_git check-attr -z --stdin filter 2>/dev/null |
+      sed -zn 'h; n; n; /^\(unspecified\|unset\|set\)$/!{g; p}' | head -zn 1000 | base64 -w0
+  )"
 }
 
 # Prints why git cannot read the repository, in base64.

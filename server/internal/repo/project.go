@@ -42,6 +42,7 @@ type Git struct {
 	StatusTotal int
 	Commits     []string // hash, date and subject, newest first
 	Submodules  bool     // it has some, and Status does not show edits inside them
+	Unfiltered  []string // compared without their filter, so they may only seem changed
 }
 
 // Project is what to know before working at a path.
@@ -116,7 +117,7 @@ func Describe(ctx context.Context, shell guest.Shell, redactor *redact.Redactor,
 		if p.Git, err = answer.Git.parse(mask); err != nil {
 			return Project{}, err
 		}
-		p.Git.Submodules = answer.Submodules
+		p.Git.Submodules, p.Git.Unfiltered = answer.Submodules, answer.filtered(p.Git.Root)
 		for _, name := range records(answer.Git.Deeper) {
 			name = path.Join(p.Git.Root, name)
 			covered := func(i Instructions) bool { return path.Dir(i.Path) == path.Dir(name) }

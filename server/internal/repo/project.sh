@@ -52,6 +52,7 @@ case ${status#* } in
 *) emit git_failed "data=$(complaint "${status_options[@]}")" && finish ;;
 esac
 [[ ! -f $root/.gitmodules ]] || emit submodules
+name_filtered .
 emit git "root=$(printf %s "${root/#"$home"/.}" | base64 -w0)" "status=${status% *}" \
   "commits=$(run_git log --no-show-signature --no-color --no-notes --no-mailmap --encoding=UTF-8 -n "$max_commits" --format='%h %as %s' 2>/dev/null | cut -b 1-2048 | base64 -w0)" \
   "deeper=$(run_git ls-files -z -- ".${folder#"$root"}" | grep -zE '/(AGENTS|CLAUDE)\.md$' | head -zn 100 | base64 -w0)"

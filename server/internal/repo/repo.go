@@ -52,6 +52,18 @@ type openAnswer struct {
 	Below      *dataLine `sh:"below"`
 	TimedOut   bool      `sh:"timed_out"`
 	Submodules bool      `sh:"submodules"`
+	Filtered   *dataLine `sh:"filtered"`
+}
+
+// filtered returns the files that were compared without their filter, as paths from the home directory.
+func (a openAnswer) filtered(root string) (names []string) {
+	if a.Filtered == nil {
+		return nil
+	}
+	for _, name := range records(a.Filtered.Data) {
+		names = append(names, path.Join(root, name))
+	}
+	return slices.Compact(names) // a conflict is listed twice
 }
 
 func (a openAnswer) repositories() []string {

@@ -118,7 +118,14 @@ func (t diffTools) diff(ctx context.Context, args diffArgs) (*diffResult, error)
 	if diff.Submodules {
 		r.AddNote(submodulesNote)
 	}
+	t.noteUnfiltered(r, diff.Unfiltered)
 	return r, nil
+}
+
+func (d *Deps) noteUnfiltered(r toolkit.Result, paths []string) {
+	if len(paths) > 0 {
+		r.AddNote("A git filter such as LFS was not run on %s, so what shows as changed there may not be. Run git status with box_execute_command to settle it.", d.someOf(paths))
+	}
 }
 
 // loadDiff gives the work under a path. Its text is not masked yet.

@@ -208,9 +208,10 @@ func (t projectTools) addGit(r *projectResult, project repo.Project) {
 		if git.Submodules {
 			r.AddNote(submodulesNote)
 		}
+		t.noteUnfiltered(r, git.Unfiltered)
 	}
 	if gitErr, ok := errors.AsType[*repo.GitError](project.GitProblem); ok {
-		r.AddNote("Git cannot read this repository: %s", t.quote(gitErr.Complaint))
+		r.AddNote("Git cannot read this repository (%s).", t.quote(gitErr.Complaint))
 	} else if project.GitProblem != nil {
 		r.AddNote("This is a repository, but %s.", project.GitProblem)
 	}
