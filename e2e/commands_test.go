@@ -22,6 +22,8 @@ func TestWhatCommandsPrintAndDo(t *testing.T) {
 			note                          string
 		}{
 			{name: "bytes that are not text", command: `printf 'a\xff\x00b'; exit 3`, stdout: "a\uFFFD\uFFFDb", exit: 3, note: "replaced"},
+			{name: "bytes that bash or the stored form could trip on", command: `printf '\0\201\377\1\177 \\ '`, stdout: "\uFFFD\uFFFD\uFFFD\uFFFD\uFFFD \\ ", note: "replaced"},
+			{name: "a byte that is stored as NUL", command: "echo a…b", stdout: "a…b\n"},
 			{name: "a redrawn line", command: `for i in $(seq 5000); do printf '\033[2K\r%d' $i; done; printf '\nDONE\n'`, stdout: "5000\nDONE\n", note: "redrawn"},
 			{name: "colours, titles and CRLF", command: `printf '\033]0;title\a\033[1;31mred\033[0m\r\nnext\r\n'`, stdout: "red\nnext\n"},
 			{name: "stderr is not failure", command: "echo ok; echo warn >&2", stdout: "ok\n", stderr: "warn\n"},

@@ -373,7 +373,7 @@ func TestShortCommandStartsFewProcesses(t *testing.T) {
 		return fewest
 	}
 	bare := used(func() { s.bare("true") })
-	for command, limit := range map[string]int{"true": 6, "echo hi": 10} {
+	for command, limit := range map[string]int{"true": 6, "echo hi": 9} {
 		if extra := used(func() { s.sh(command) }) - bare; extra > limit || extra < 1 {
 			t.Errorf("%s took %d processes more than the bare call", command, extra)
 		}

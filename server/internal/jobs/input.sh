@@ -6,7 +6,7 @@ source report.sh
 source until.sh
 
 declare job wait key call secret sent_at eof patience margin
-began=${EPOCHREALTIME/./}
+began=${EPOCHREALTIME/./} result=''
 
 # find_receipt CALL: sets result, offset and typed. CALL may be a pattern.
 find_receipt() {
@@ -38,7 +38,7 @@ hand_over() {
     pause 10
   done
   [[ $file == - ]] || rm -f -- "$file"
-  find_receipt "$call" || refuse unconfirmed
+  [[ $result ]] || find_receipt "$call" || refuse unconfirmed # what was typed may have deleted it since
 }
 
 on_refusal() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +88,7 @@ func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, 
 	if spec.Terminal {
 		args.Terminal = terminalScript
 	}
-	program := guest.Program[launchArgs, report]{Parts: append(parts, launchScript), UserShell: true}
+	program := guest.Program[launchArgs, report]{Parts: slices.Concat([]string{headStartScript}, parts, []string{launchScript}), UserShell: true}
 	var reply guest.Reply[report]
 	var err error
 	if len(spec.Script) <= maxArgumentScript {

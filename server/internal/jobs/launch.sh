@@ -1,11 +1,13 @@
 # shellcheck shell=bash
 # Starts a job unless it has started already, then reports on it.
 source ../guest/receive.sh
+source headstart.sh
 source report.sh
 source supervise.sh
 source until.sh
 
 declare job cwd wait
+news=''
 
 # A refusal holds for every attempt of this call. One that arrives late, when the cause has gone, must not run.
 refuse_for_good() {
@@ -33,7 +35,7 @@ take_over_format_1() {
 # The supervisor has a process group of its own and none of our streams, so it outlives the call.
 # What it says also cuts short our pauses, so its job's end is seen at once.
 start_supervisor() {
-  local news='' part
+  local part
   [[ $silence ]] || open_pipe silence
   set -m
   (exec 5>"/dev/fd/$silence" {silence}<&- </dev/null &>/dev/null && set +m && supervise) &
@@ -42,7 +44,8 @@ start_supervisor() {
     news+=$part
     kill -0 $! 2>/dev/null || read -r -t 0 -u "$silence" || break
   done
-  [[ $news$part != cannot_record ]] || refuse_for_good cannot_record
+  news+=$part
+  [[ $news != cannot_record ]] || refuse_for_good cannot_record
 }
 
 # Waits for another launcher's supervisor, which gives the job up if it cannot record it.
@@ -56,6 +59,7 @@ wait_for_start() {
   refuse busy
 }
 
+[[ -z $head_start ]] || wait "$head_start"
 [[ -z $until_pattern ]] || check_pattern
 open_job "$job"
 ((format == 2)) || has_started || take_over_format_1 9<"$dir"
@@ -71,7 +75,12 @@ fi
 exec 7<&-
 ((${payload_parts:-0} == 0)) || discard_payload
 
-wait_for_start
-[[ -z $job_request || $job_request == "$request" ]] || refuse other_request
-[[ $job_call == "$call" ]] || emit replayed
+if [[ $news != started ]]; then
+  wait_for_start
+  [[ -z $job_request || $job_request == "$request" ]] || refuse other_request
+  [[ $job_call == "$call" ]] || emit replayed
+elif ((wait >= 20)); then
+  pause 20 # most commands end in it
+  ((wait -= 20))
+fi
 report "$wait"

@@ -4,7 +4,7 @@ source record.sh
 
 # measure_log NAME: sets segments with their starts and sizes, and the size of the whole. It fails if there is none.
 measure_log() {
-  local file tries found=("$dir/$1.log")
+  local file text tries found=("$dir/$1.log")
   for ((tries = 0; tries < 3; tries++)); do
     segments=() starts=() sizes=() size=0 skip=$((format == 1))
     ((skip)) || found=("$dir/$1".[0-9]*)
@@ -14,8 +14,13 @@ measure_log() {
       if ((skip)); then starts+=(0); else starts+=($((10#${file##*.}))); fi
     done
     ((${#segments[@]})) || return 1
-    # shellcheck disable=SC2207 # numbers
-    if ((${#segments[@]} > 1)) || [[ -s ${segments[0]} ]]; then sizes=($(exec stat -Lc %s -- "${segments[@]}")); else sizes=(0); fi
+    # Reading measures a short one, which saves a program. It meets the end of the file only if there is no NUL.
+    if ((${#segments[@]} == 1)) && ! IFS= read -r -d '' -n 4096 text <"${segments[0]}"; then
+      sizes=("${#text}")
+    else
+      # shellcheck disable=SC2207 # numbers
+      sizes=($(exec stat -Lc %s -- "${segments[@]}"))
+    fi
     # The cap can remove a segment meanwhile.
     ((${#sizes[@]} == ${#segments[@]})) || continue
     ((sizes[0] -= sizes[0] ? skip : 0, size = starts[-1] + sizes[-1]))

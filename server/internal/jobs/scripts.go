@@ -28,6 +28,8 @@ var (
 	//go:embed terminal.py
 	terminalScript string
 
+	//go:embed headstart.sh
+	headStartScript string
 	//go:embed launch.sh
 	launchScript string
 	//go:embed status.sh
