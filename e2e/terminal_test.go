@@ -170,8 +170,8 @@ func TestPasswordStaysNowhere(t *testing.T) {
 	stored := s.bare(`find ~ /tmp -type f -exec cat {} + | LC_ALL=C tr '\200-\377' '\0-\177' | tr -dc '[:print:]'`)
 	_, history := send(t, http.MethodGet, s.baseURL()+"/sandboxes/"+s.boxID+"/command-history", nil, "Authorization", "Bearer "+apiKey)
 	contains(t, stored, "12 letters")
-	contains(t, string(history), "payload_hash")
-	lacks(t, stored+string(history)+r.text+s.server.stderr.String(), password)
+	contains(t, history, "payload_sum")
+	lacks(t, stored+history+r.text+s.server.stderr.String(), password)
 
 	if !testing.Short() {
 		s.inject(fakebox.Fault{Kind: fakebox.FaultError, Route: "writeFile", Status: http.StatusForbidden, Code: "forbidden", Count: -1})
