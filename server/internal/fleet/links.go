@@ -34,12 +34,6 @@ type Desktop struct {
 	Late Late
 }
 
-// OpenDesktop is Desktop for a caller that needs only the URL.
-func (f *Fleet) OpenDesktop(ctx context.Context, boxID string, public bool) (string, error) {
-	d, err := f.Desktop(ctx, boxID, public)
-	return d.URL, err
-}
-
 // Desktop returns the link to a box's desktop.
 func (f *Fleet) Desktop(ctx context.Context, boxID string, public bool) (Desktop, error) {
 	if err := f.Limits.checkPublic(public); err != nil {

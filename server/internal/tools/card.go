@@ -128,19 +128,20 @@ func (t cardTools) link(ctx context.Context, args cardArgs) (*cardLinkResult, er
 func (t cardTools) makeLink(ctx context.Context, args cardArgs) (*cardLinkResult, error) {
 	switch args.View {
 	case "desktop":
-		url, err := t.Fleet.OpenDesktop(ctx, args.BoxID, false)
-		if url == "" {
+		desktop, err := t.Fleet.Desktop(ctx, args.BoxID, false)
+		if desktop.URL == "" {
 			return &cardLinkResult{Message: "The desktop is still being set up. Try again in a moment."}, err
 		}
-		return &cardLinkResult{url: url}, err
+		return &cardLinkResult{url: desktop.URL}, err
 	case "port":
 		exposed, err := t.Fleet.ExposePort(ctx, args.BoxID, args.Port, false, 0)
 		r := &cardLinkResult{url: exposed.URL}
-		if !exposed.Listening {
+		switch {
+		case !exposed.Listening:
 			r.Message = fmt.Sprintf("Nothing listens on port %d yet, so the page will not load.", args.Port)
-		} else if exposed.Unreachable {
+		case exposed.Unreachable:
 			r.Message = "The server listens on loopback only, so the page will not load. Ask for it to be started on 0.0.0.0."
-		} else if exposed.HostRefused != nil {
+		case exposed.HostRefused != nil:
 			r.Message = "The server turns away the link's host name, so the page will not load. Ask in the chat for that to be mended."
 			r.AddNote("The user's preview of port %d does not load, as the server refuses the link's host name. %s", args.Port, hostRemedy(*exposed.HostRefused))
 		}
