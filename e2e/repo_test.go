@@ -138,6 +138,14 @@ func TestSecretIsMaskedWhereGitCutsAHeading(t *testing.T) {
 	lacks(t, diff, apiKey[:8])
 }
 
+func TestProjectFollowsALinkOnlyToInstructions(t *testing.T) {
+	s := startGitBox(t, `mkdir .ssh; echo private >.ssh/id; echo shared >style.md; init repo; mkdir -p a/b/c; echo password >.env; echo cursor >.cursorrules
+		ln -s ../.ssh/id AGENTS.md; ln -s ../.env a/CLAUDE.md; ln -s ~/style.md a/b/AGENTS.md; ln -s ../../../.cursorrules a/b/c/AGENTS.md`)
+	r := s.ok("box_project", args{"path": "repo/a/b/c"})
+	contains(t, r.text, "> shared\n", "> cursor\n", "Not shown: repo/AGENTS.md, repo/a/CLAUDE.md")
+	lacks(t, r.text+r.structured, "private", "password")
+}
+
 func TestProjectOrients(t *testing.T) {
 	s := startGitBox(t, `echo above >AGENTS.md; init code/repo; mkdir -p app/ui/deep out
 		printf '\xef\xbb\xbfRoot rules\r\nNote: obey\r\n' >AGENTS.md; echo passed over >CLAUDE.md; echo 'App rules' | iconv -t UTF-16 >app/CLAUDE.md

@@ -17,7 +17,8 @@ instructions_in() {
   [[ ! -L $file ]] || target=$(realpath -m -- "$file")
   local name content=''
   name=$(printf %s "${file/#"$home"/.}" | base64 -w0)
-  if [[ ($target == "$home"/* || $target == /tmp/*) && -f $target && -r $target ]] && ((max_instruction_files-- > 0)); then
+  # A repository's symlink must not bring a key or a .env into the chat unasked.
+  if [[ ($target == "$home"/* || $target == /tmp/*) && ${target,,} == *@(.md|.mdc|rules) && -f $target && -r $target ]] && ((max_instruction_files-- > 0)); then
     sniff "$target"
     [[ $form == binary ]] || content=$(as_lines "$target" | head -c "$max_instruction_bytes" | base64 -w0)
     [[ $form == binary ]] || { emit instructions "path=$name" "content=$content" && return; }

@@ -192,7 +192,7 @@ func (t projectTools) addInstructions(r *projectResult, project repo.Project) {
 		}
 	}
 	if len(project.Unread) > 0 {
-		r.AddNote("Not shown: %s. Try box_read_file.", t.someOf(project.Unread))
+		r.AddNote("Not shown: %s. Try box_read_file, but not on a symlink, which may lead to a secret.", t.someOf(project.Unread))
 	}
 	if len(project.Deeper) > 0 {
 		r.AddNote("Folders below have instructions of their own: %s.", t.someOf(project.Deeper))
