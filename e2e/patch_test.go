@@ -158,6 +158,15 @@ func TestChangeNeverMixesEncodings(t *testing.T) {
 	s.sh(`cmp f <(printf 'name = \x95\x5c\ncity = x\n')`)
 }
 
+func TestWritingBackReplacedBytesIsNoted(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	s.sh(`printf 'caf\xe9\n' >latin`)
+	shown := s.read("latin")
+	contains(t, s.ok("box_write_file", args{"path": "latin", "content": shown}).Note, "not UTF-8", "box_undo")
+	equal(t, "the note on a new file", s.ok("box_write_file", args{"path": "new", "content": shown}).Note, "")
+}
+
 func TestRoundTripsOfChanges(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})

@@ -74,6 +74,9 @@ func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFi
 		return r, nil
 	}
 	r.Replaced, r.ChangeID = &written.Replaced, noteCommit(r, written.Committed)
+	if written.Replaced && strings.Contains(args.Content, "\uFFFD") {
+		r.AddNote("The content has \uFFFD, which a read shows for bytes that are not UTF-8. If the file had such bytes, they are gone: call box_undo, then box_edit_files, which keeps them.")
+	}
 	return r, nil
 }
 
