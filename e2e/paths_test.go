@@ -23,6 +23,17 @@ func TestAbsolutePathsCanBeAdmitted(t *testing.T) {
 	s.fails("box_read_file", args{"path": "/tmp/out/passwd"}, "symlink out of the home")
 }
 
+func TestAPathThatARefusalOffersHoldsWithCwd(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	for path, offer := range map[string]string{
+		"/home/user/repo/a": `Send "a"`, "/home/user/other/a": `Send "~/other/a"`, "home/user/repo/a": `Send "a"`,
+		`my\ dir/a`: `Send "my dir/a"`, `"~/a"`: `Send "~/a"`, "../a": `such as "~/repo/src/main.go"`,
+	} {
+		s.fails("box_edit_files", args{"cwd": "repo", "patch": envelope("*** Add File: " + path + "\n+x")}, offer)
+	}
+}
+
 func TestPathTypedForAShellMakesNoOddFolder(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})

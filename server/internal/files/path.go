@@ -42,16 +42,16 @@ func (r PathRules) Parse(dir Path, text string) (Path, error) {
 	case strings.ContainsRune(text, 0):
 		return "", failure.Refuse("a path cannot contain a NUL character")
 	case slices.Contains(strings.Split(text, "/"), ".."):
-		return "", failure.Refuse(`%s has a ".." segment`, Path(text).Quoted()).WithNext(`Send the path from the home directory down, such as "repo/src/main.go".`)
+		return "", failure.Refuse(`%s has a ".." segment`, Path(text).Quoted()).WithNext(`Send the path from the home directory down, such as "~/repo/src/main.go".`)
 	case path.IsAbs(text):
-		return r.parseAbsolute(text)
+		return r.parseAbsolute(dir, text)
 	case TrimHome(text) != text:
 		return Path(path.Clean(TrimHome(text))), nil
 	}
 	return Path(path.Join(string(dir), text)), nil
 }
 
-func (r PathRules) parseAbsolute(text string) (Path, error) {
+func (r PathRules) parseAbsolute(dir Path, text string) (Path, error) {
 	clean := path.Clean(text)
 	inside, inHome := strings.CutPrefix(clean+"/", home+"/")
 	relative := Path(path.Clean(inside))
@@ -65,7 +65,7 @@ func (r PathRules) parseAbsolute(text string) (Path, error) {
 	}
 	refusal := failure.Refuse("%w", &PathError{Path: Path(text), Problem: Absolute})
 	if inHome {
-		refusal = refusal.WithNext("Send %s.", relative.Quoted())
+		refusal = refusal.WithNext("Send %s.", relative.SentFrom(dir).Quoted())
 	}
 	return "", refusal
 }
@@ -82,8 +82,8 @@ func (r PathRules) ParseFile(dir Path, text string) (Path, error) {
 	}
 	if oddity := oddityOf(TrimHome(text)); oddity != "" && !strings.HasPrefix(text, "./") {
 		advice := "Spell it out"
-		if meant, ok := plainSpelling(text); ok {
-			advice = "Send " + meant.Quoted()
+		if meant, ok := plainSpelling(dir, text); ok {
+			advice = "Send " + meant.SentFrom(dir).Quoted()
 		}
 		return "", failure.Refuse("%s has %s, and no shell reads a path", Path(text).Quoted(), oddity).
 			WithNext(`%s. If that really is its name, give a relative path that starts with "./".`, advice)
@@ -113,7 +113,7 @@ func oddityOf(text string) string {
 }
 
 // plainSpelling gives the path that an odd one most likely stands for.
-func plainSpelling(text string) (Path, bool) {
+func plainSpelling(dir Path, text string) (Path, bool) {
 	plain := strings.TrimSpace(text)
 	if oddityOf(plain) == "quotes" {
 		plain = strings.NewReplacer(`"`, "", "'", "").Replace(plain)
@@ -123,8 +123,19 @@ func plainSpelling(text string) (Path, bool) {
 	if strings.HasPrefix("/"+plain, home+"/") {
 		plain = "/" + plain
 	}
-	meant, err := PathRules{Absolute: true}.Parse(".", plain)
+	meant, err := PathRules{Absolute: true}.Parse(dir, plain)
 	return meant, err == nil && plain != text && oddityOf(string(meant)) == ""
+}
+
+// SentFrom spells the path for a call whose paths start from dir.
+func (p Path) SentFrom(dir Path) Path {
+	if inside, ok := strings.CutPrefix(string(p), string(dir)+"/"); ok {
+		return Path(inside)
+	}
+	if dir == "." || path.IsAbs(string(p)) {
+		return p
+	}
+	return "~/" + p
 }
 
 // TrimHome reads a leading ~ or $HOME as the home directory, rather than as a directory of that name.

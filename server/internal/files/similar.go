@@ -27,7 +27,7 @@ func NotFound(missing Path, neighbours []byte) *PathError {
 			found = append(found, candidate{Path(name), rank})
 		}
 	}
-	if meant, ok := plainSpelling(string(missing)); ok {
+	if meant, ok := plainSpelling(".", string(missing)); ok {
 		add(string(meant), 1)
 	}
 	want := strings.Split(fold(string(missing)), "/")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/edit"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
@@ -177,11 +176,7 @@ func aboutMissingFile(ctx context.Context, shell guest.Shell, dir files.Path, er
 	}
 	similar := files.Lookalikes(ctx, shell, missing.path)
 	for i, path := range similar {
-		if inside, ok := strings.CutPrefix(string(path), string(dir)+"/"); ok {
-			similar[i] = files.Path(inside)
-		} else if dir != "." && !strings.HasPrefix(string(path), "/") {
-			similar[i] = "~/" + path
-		}
+		similar[i] = path.SentFrom(dir)
 	}
 	return failure.From(err).WithNext("%s", cmp.Or(adviseOnSimilar(similar), "Check cwd and the path with box_list_files, or create the file."))
 }
