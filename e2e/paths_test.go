@@ -19,6 +19,7 @@ func TestAbsolutePathsCanBeAdmitted(t *testing.T) {
 	s.ok("box_edit_files", edits(replace("/tmp/dir/a", "a", "b")))
 	equal(t, "in /tmp", s.read("/tmp/dir/a"), "b\n")
 	equal(t, "found", s.ok("box_search_files", args{"path": "/tmp", "pattern": "b"}).Matches[0].Path, "/tmp/dir/a")
+	lacks(t, s.ok("box_list_files", args{"path": "/tmp"}).text, "chatgpt-box-mcp")
 	s.sh("ln -s /etc /tmp/out")
 	s.fails("box_read_file", args{"path": "/tmp/out/passwd"}, "symlink out of the home")
 }

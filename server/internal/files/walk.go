@@ -25,8 +25,8 @@ const (
 	maxResultChars = 20_000
 
 	// dependencyFolders are entered only if git tracks something in them, or the scope points into them.
-	dependencyFolders = `.git .chatgpt-box-mcp node_modules bower_components vendor .venv venv site-packages __pycache__ .tox .cache .npm
-		.pnpm-store .nvm .pyenv .rustup .gradle .m2 .next .nuxt .svelte-kit .turbo .mypy_cache .pytest_cache go/pkg/mod .cargo/registry`
+	dependencyFolders = `.git .chatgpt-box-mcp .chatgpt-box-mcp-* node_modules bower_components vendor .venv venv site-packages __pycache__
+		.tox .cache .npm .pnpm-store .nvm .pyenv .rustup .gradle .m2 .next .nuxt .svelte-kit .turbo .mypy_cache .pytest_cache go/pkg/mod .cargo/registry`
 )
 
 // ErrUnsorted is returned when the box could not put a walk's paths in order.

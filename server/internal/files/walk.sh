@@ -94,7 +94,7 @@ walk() {
       } 3>&1
       for name in "${found[@]}"; do
         case $name in
-        */.chatgpt-box-mcp) ;;
+        */.chatgpt-box-mcp | */.chatgpt-box-mcp-*) ;;
         */.git) [[ ! -d $name ]] || note skipped "$name" >&4 ;;
         *) pruned+=("$name") ;;
         esac
