@@ -13,13 +13,14 @@ type Misfit string
 
 // The misfits, as the end of a sentence about the hunk.
 const (
-	NotFound   Misfit = "does not fit"
-	NoAnchor   Misfit = `has a line after "@@" that is not a whole line of the file`
-	OutOfOrder Misfit = `fits only before an earlier hunk, its "@@" line or the end that it asks for`
-	Ambiguous  Misfit = "fits in several places, and not at the line that its header gives"
-	Overlaps   Misfit = "overlaps another"
-	NoContext  Misfit = "has neither context nor a line number inside the file"
-	Incomplete Misfit = "deletes the file, but the file has more lines than it shows"
+	NotFound    Misfit = "does not fit"
+	NoAnchor    Misfit = `has a line after "@@" that is not a whole line of the file`
+	VagueAnchor Misfit = `has a line after "@@" that is only the start of several lines`
+	OutOfOrder  Misfit = `fits only before an earlier hunk, its "@@" line or the end that it asks for`
+	Ambiguous   Misfit = "fits in several places, and not at the line that its header gives"
+	Overlaps    Misfit = "overlaps another"
+	NoContext   Misfit = "has neither context nor a line number inside the file"
+	Incomplete  Misfit = "deletes the file, but the file has more lines than it shows"
 )
 
 // MisfitError is a hunk that cannot be applied.

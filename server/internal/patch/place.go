@@ -35,10 +35,17 @@ type placer struct {
 func (p *placer) inEnvelope(ctx context.Context, hunk Hunk) (placed, *MisfitError) {
 	earliest := p.from
 	if hunk.anchor != "" {
-		if places, _ := p.find(ctx, []string{hunk.anchor}, p.from, 1); len(places) > 0 {
+		places, _ := p.find(ctx, []string{hunk.anchor}, p.from, 1)
+		if len(places) == 0 && !hunkHeader.MatchString("@@ "+hunk.anchor) {
+			// Models often give only the start of a line, such as "def greet".
+			if places = p.startingWith(ctx, hunk.anchor, p.from, maxPlacesNamed); len(places) == 0 {
+				return placed{}, p.misfit(ctx, NoAnchor, []string{hunk.anchor})
+			} else if len(places) > 1 {
+				return placed{}, &MisfitError{Problem: VagueAnchor, Lines: fromOne(places)}
+			}
+		}
+		if len(places) > 0 {
 			earliest, p.from = places[0], places[0]+1
-		} else if !hunkHeader.MatchString("@@ " + hunk.anchor) {
-			return placed{}, p.misfit(ctx, NoAnchor, []string{hunk.anchor})
 		}
 	}
 	wanted := hunk.old()

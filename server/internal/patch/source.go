@@ -158,3 +158,18 @@ func (s *source) linesLike(want string, from int) []uint64 {
 	high, _ := slices.BinarySearch(s.index, hash|math.MaxUint32)
 	return s.index[low:high]
 }
+
+// startingWith returns up to most lines that have words after their indentation, the last of them whole.
+func (s *source) startingWith(ctx context.Context, words string, from, most int) (places []int) {
+	inWord := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	words = strings.TrimSpace(words)
+	last, _ := utf8.DecodeLastRuneInString(words)
+	for at := from; at < s.len() && len(places) < most && ctx.Err() == nil; at++ {
+		text, _ := s.line(at)
+		rest, ok := strings.CutPrefix(strings.TrimSpace(text), words)
+		if next, _ := utf8.DecodeRuneInString(rest); ok && (!inWord(last) || !inWord(next)) {
+			places = append(places, at)
+		}
+	}
+	return places
+}
