@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -117,15 +116,9 @@ func TestHealthcheck(t *testing.T) {
 	equal(t, "once it is gone", check(), 1)
 }
 
-func TestDemo(t *testing.T) {
+func TestDemoServes(t *testing.T) {
 	t.Parallel()
 	start(t, setup{}) // skips if there is no sandbox
-	out, err := exec.CommandContext(t.Context(), program("demo")).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	contains(t, string(out), "→ box_fork", "calls did what they should")
-
 	overStdio := spawn(t, []string{program("demo"), "--stdio"}, deadAPI)
 	equal(t, "over stdio", connectStdio(t, overStdio).newBox().sh("echo hi"), "hi\n")
 	must(t, overStdio.stdin.Close())
@@ -133,7 +126,7 @@ func TestDemo(t *testing.T) {
 
 	port := strconv.Itoa(freePort(t))
 	overHTTP := spawn(t, []string{program("demo"), "--http", "--port", port}, deadAPI)
-	_, err = overHTTP.stdout.Read(make([]byte, 1)) // it prints once it listens
+	_, err := overHTTP.stdout.Read(make([]byte, 1)) // it prints once it listens
 	must(t, err)
 	equal(t, "over HTTP", connectHTTP(t, "http://127.0.0.1:"+port, "").newBox().sh("echo hi"), "hi\n")
 	must(t, overHTTP.cmd.Process.Signal(syscall.SIGTERM))

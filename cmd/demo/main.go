@@ -39,7 +39,7 @@ func main() {
 		case *serveStdio:
 			return srv.RunStdio(ctx, os.Stdin, os.Stdout)
 		}
-		return tell(ctx, srv, os.Stdout)
+		return tell(ctx, srv, os.Stdout, play)
 	})
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "demo:", err)
@@ -87,8 +87,8 @@ func listen(ctx context.Context, srv *server.Server, port int) error {
 	return srv.RunHTTP(ctx, listener)
 }
 
-// tell connects the SDK's client to the server's stdio transport, and plays the story through it.
-func tell(ctx context.Context, srv *server.Server, out io.Writer) error {
+// tell connects the SDK's client to the server's stdio transport, and plays a story through it.
+func tell(ctx context.Context, srv *server.Server, out io.Writer, story func(context.Context, *narrator) error) error {
 	serverIn, clientOut := io.Pipe()
 	clientIn, serverOut := io.Pipe()
 	served := make(chan error, 1)
@@ -102,12 +102,12 @@ func tell(ctx context.Context, srv *server.Server, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("connecting: %w", err)
 	}
-	n := &narrator{session: session, out: out, readOnly: map[string]bool{}}
+	n := &narrator{callTool: session.CallTool, out: out, readOnly: map[string]bool{}}
 	for tool, err := range session.Tools(ctx, nil) {
 		if n.err = err; err == nil {
 			n.readOnly[tool.Name] = tool.Annotations.ReadOnlyHint
 		}
 	}
-	err = play(ctx, n)
+	err = story(ctx, n)
 	return errors.Join(err, session.Close(), <-served)
 }

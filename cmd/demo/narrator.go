@@ -3,20 +3,23 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 // narrator makes calls and prints them. After the first that goes wrong it does nothing more, and keeps that error.
 type narrator struct {
-	session  *mcp.ClientSession
+	callTool func(context.Context, *mcp.CallToolParams) (*mcp.CallToolResult, error)
 	out      io.Writer
 	readOnly map[string]bool // by tool; ChatGPT asks the user before any other
-	calls    int
 	err      error
+
+	calls, confirmations, characters int
 }
 
 // arguments has every argument that the story uses.
@@ -24,17 +27,23 @@ type arguments struct {
 	BoxID       string `json:"box_id,omitempty"`
 	Name        string `json:"name,omitempty"`
 	Size        string `json:"size,omitempty"`
-	TTLSeconds  int    `json:"ttl_seconds,omitempty"`
 	Command     string `json:"command,omitempty"`
 	Cwd         string `json:"cwd,omitempty"`
 	Path        string `json:"path,omitempty"`
-	Content     string `json:"content,omitempty"`
 	Pattern     string `json:"pattern,omitempty"`
 	Files       []file `json:"files,omitempty"`
 	LineNumbers bool   `json:"line_numbers,omitempty"`
 	Patch       string `json:"patch,omitempty"`
 	ChangeID    string `json:"change_id,omitempty"`
-	Port        int    `json:"port,omitempty"`
+	Until       string `json:"until,omitempty"`
+	URL         string `json:"url,omitempty"`
+	Steps       []step `json:"steps,omitempty"`
+	View        string `json:"view,omitempty"`
+}
+
+type step struct {
+	Action string `json:"action"`
+	Target string `json:"target"`
 }
 
 type file struct {
@@ -48,7 +57,6 @@ type reply struct {
 	} `json:"box"`
 	ChangeID string `json:"change_id"`
 	Stdout   string `json:"stdout"`
-	URL      string `json:"url"`
 }
 
 func (n *narrator) say(format string, args ...any) {
@@ -66,9 +74,10 @@ func (n *narrator) call(ctx context.Context, tool string, args arguments, want .
 	if n.readOnly[tool] {
 		n.say("→ %s %s", tool, brief(args))
 	} else {
+		n.confirmations++
 		n.say("→ %s (the user confirms) %s", tool, brief(args))
 	}
-	result, err := n.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
+	result, err := n.callTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: args})
 	if err != nil {
 		n.err = fmt.Errorf("%s: %w", tool, err)
 		return r
@@ -77,10 +86,12 @@ func (n *narrator) call(ctx context.Context, tool string, args arguments, want .
 	if content, ok := result.Content[0].(*mcp.TextContent); ok {
 		text = content.Text
 	}
-	n.show(tool, text, want...)
+	n.characters += utf8.RuneCountInString(text)
 	if result.IsError {
-		n.err = fmt.Errorf("%s failed", tool)
+		n.err = errors.New(text)
+		return r
 	}
+	n.show(tool, text, want...)
 	if structured, err := json.Marshal(result.StructuredContent); err != nil || json.Unmarshal(structured, &r) != nil {
 		n.err = fmt.Errorf("%s gave a result that does not decode", tool)
 	}

@@ -30,7 +30,15 @@ check 900 with_tax 750
 exit "${failed:-0}"
 END
 
-echo 'Money is in whole cents. Run the tests with: bash test.sh' >AGENTS.md
+cat >serve.sh <<'END'
+source lib/price.sh
+source lib/tax.sh
+echo "<h1>Receipt</h1><details><summary>Three teas</summary>Total: $(with_tax "$(price 250 3)") cents</details>" >receipt.html
+exec python3 -m http.server --bind 127.0.0.1 "$1"
+END
+
+echo 'Money is in whole cents. Test with: bash test.sh. Serve /receipt.html with: bash serve.sh PORT' >AGENTS.md
+echo receipt.html >.gitignore
 echo '<h1>Shop</h1>' >index.html
 
 if type git >/dev/null 2>&1; then
@@ -40,3 +48,4 @@ if type git >/dev/null 2>&1; then
   echo 'has git'
 fi
 if type python3 >/dev/null 2>&1; then echo 'has python3'; fi
+if { type google-chrome || type chromium; } >/dev/null 2>&1; then echo 'has Chrome'; fi

@@ -90,9 +90,13 @@ func (d *Deps) showRun(run jobs.Run, maxChars int) *runResult {
 	}
 	switch run.Status {
 	case jobs.Running:
-		if run.Terminal {
+		switch {
+		case run.Terminal:
 			r.AddNote("It is still running: type with box_job_input, or call box_job_status or box_job_cancel.")
-		} else {
+		case run.Matched != nil && *run.Matched:
+			// Most often a server that is now ready, whose end it would be futile to wait for.
+			r.AddNote("It is still running. Do not run it again: box_job_status reads later output, and box_job_cancel ends it.")
+		default:
 			r.AddNote("It is still running. Do not run it again: call box_job_status with wait_seconds to follow it, or box_job_cancel.")
 		}
 	case jobs.TimedOut:
