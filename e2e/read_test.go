@@ -52,8 +52,9 @@ func TestReadSeveralFiles(t *testing.T) {
 	s.fails("box_read_file", nil, "path is required")
 
 	var ten []args
-	for line := range 10 {
-		ten = append(ten, args{"path": "long", "start_line": line + 1})
+	s.sh("for n in {0..9}; do cp long $n; done")
+	for n := range 10 {
+		ten = append(ten, args{"path": fmt.Sprint(n), "start_line": n + 1})
 	}
 	wantRoundTrips(t, s, 1, "box_read_file", func(int) args { return args{"files": ten} })
 }
