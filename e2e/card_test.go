@@ -65,6 +65,13 @@ func TestCardStatesAreNoErrors(t *testing.T) {
 	contains(t, s.ok("box_show", nil).text, s.boxID, "1 job running")
 	contains(t, s.ok("box_show", done).text, "succeeded, exit code 0")
 	s.fails("box_show", args{"view": "job"}, "needs job_id")
+	for view, given := range map[string]args{
+		"job": {"job_id": done["job_id"]}, "port": {"port": 80}, "diff": {"change_id": changeID(s, s.ok("box_write_file", args{"path": "f", "content": "x"}))},
+	} {
+		for _, tool := range []string{"box_show", "box_card_state"} {
+			contains(t, s.ok(tool, given).structured, `"view":"`+view+`"`)
+		}
+	}
 
 	for want, given := range map[string]args{
 		"no longer in the box": {"view": "job", "job_id": someJobID},
@@ -143,7 +150,12 @@ func TestOneHugeFileLeavesRoomInTheCardsDiff(t *testing.T) {
 func TestCardStateIsOneRoundTrip(t *testing.T) {
 	t.Parallel()
 	s := startBox(t, setup{})
-	for _, given := range []args{nil, {"view": "job", "job_id": s.exec("true").JobID}} {
+	s.need("git")
+	s.sh("git init -q repo; echo a >repo/a")
+	for _, given := range []args{
+		nil, {"view": "job", "job_id": s.exec("true").JobID}, {"view": "diff", "path": "repo"},
+		{"view": "desktop"}, {"view": "port", "port": 8000}, {"view": "download", "path": "repo/a"},
+	} {
 		wantRoundTrips(t, s, 1, "box_card_state", func(int) args { return given })
 	}
 }

@@ -62,7 +62,7 @@ func TestViewImage(t *testing.T) {
 		contains(t, r.Note, "2400×600")
 
 		s.fails("box_view_image", put([]byte("GIF89a\xff\xff\xff\xff\x00\x00\x00")), "65535×65535")
-		s.fails("box_view_image", put([]byte("<svg/>")), "not a PNG")
+		s.fails("box_view_image", put([]byte("<svg/>")), "not a PNG", "SVG", "box_browse")
 		s.fails("box_view_image", put(encodePNG(t, small)[:50]), "damaged")
 		s.sh("truncate -s 21M picture")
 		s.fails("box_view_image", args{"path": "picture"}, "20 MiB")

@@ -22,7 +22,7 @@ func (t browseTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_browse", Title: "Browse a page", Access: toolkit.Destructive, Invoking: "Opening the page…", Invoked: "Looked at the page",
-			Description: "Open url (such as localhost:5173) in the box's Chrome, do steps, and get a screenshot, the page's text, console errors and failed requests. " +
+			Description: "Open url (such as localhost:5173, or an HTML or SVG file's path) in the box's Chrome, do steps, and get a screenshot, the page's text, console errors and failed requests. " +
 				"Each call loads the page anew; logins last.",
 		}, t.browse),
 	}

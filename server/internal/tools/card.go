@@ -34,11 +34,27 @@ func (t cardTools) list() []toolkit.Tool {
 // cardArgs say what a card shows.
 type cardArgs struct {
 	boxArg
-	View     string `json:"view" default:"box" enum:"box,job,diff,desktop,port,download"`
+	View     string `json:"view" enum:"box,job,diff,desktop,port,download"`
 	JobID    string `json:"job_id,omitempty" arg:"unpublished" pattern:"^job_[a-f0-9]{32}$" like:"job_ and 32 hex digits, from an earlier result or box_job_list"`
 	Path     string `json:"path,omitempty" arg:"unpublished" max:"4096"`
 	ChangeID string `json:"change_id,omitempty" arg:"unpublished" max:"100"`
 	Port     int    `json:"port,omitempty" arg:"unpublished" min:"0" max:"65535"`
+}
+
+// withView fills in the view that the other arguments leave no doubt about. A path could be a diff's or a download's.
+func (a cardArgs) withView() cardArgs {
+	switch {
+	case a.View != "":
+	case a.JobID != "":
+		a.View = "job"
+	case a.ChangeID != "":
+		a.View = "diff"
+	case a.Port != 0:
+		a.View = "port"
+	default:
+		a.View = "box"
+	}
+	return a
 }
 
 func (a cardArgs) Check() error {
@@ -69,6 +85,7 @@ type showResult struct {
 func (r *showResult) Summary() string { return r.Text }
 
 func (t cardTools) show(ctx context.Context, args cardArgs) (*showResult, error) {
+	args = args.withView()
 	state, err := t.look(ctx, args)
 	if err != nil {
 		return nil, err
@@ -112,7 +129,7 @@ func (r *cardLinkResult) Meta() mcp.Meta {
 }
 
 func (t cardTools) link(ctx context.Context, args cardArgs) (*cardLinkResult, error) {
-	r, err := t.makeLink(ctx, args)
+	r, err := t.makeLink(ctx, args.withView())
 	// ChatGPT hides an error's words from the card, so what the person can understand is a result.
 	if problem := expectedProblem(err); problem != "" {
 		return &cardLinkResult{Message: problem}, nil

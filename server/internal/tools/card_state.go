@@ -105,7 +105,7 @@ func (s *cardState) Summary() string {
 
 // state is look for the card, to which a box or a job that is gone is something to show.
 func (t cardTools) state(ctx context.Context, args cardArgs) (*cardState, error) {
-	if args.View != "diff" {
+	if args = args.withView(); args.View != "diff" {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, cardPatience)
 		defer cancel()

@@ -24,7 +24,7 @@ func (t diffTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_diff", Title: "Show changes", Access: toolkit.ReadOnly, Invoking: "Comparing…", Invoked: "Compared",
-			Description: "Show the git diff under path since base, untracked files included, or one change_id. If truncated, pass next_offset as offset.",
+			Description: "Show the git diff of path (a repository, or part of one) since base, untracked files included, or one change_id. If truncated, pass next_offset as offset.",
 		}, t.diff),
 	}
 }

@@ -20,7 +20,7 @@ func (t imageTools) list() []toolkit.Tool {
 	return []toolkit.Tool{
 		toolkit.New(toolkit.Spec{
 			Name: "box_view_image", Title: "View an image", Access: toolkit.ReadOnly, Invoking: "Loading the image…", Invoked: "Loaded the image",
-			Description: "Look at a PNG, JPEG, GIF or WebP file in a box, such as a screenshot or a plot. A large one is scaled down.",
+			Description: "Look at a PNG, JPEG, GIF or WebP file in a box, such as a screenshot or a plot. A large one is scaled down. For SVG use box_browse.",
 		}, t.viewImage),
 	}
 }
@@ -128,7 +128,7 @@ func notePicture(r toolkit.Result, shown picture.Picture) {
 func adviseOnPicture(err error) string {
 	switch {
 	case errors.Is(err, picture.ErrFormat):
-		return "Convert it with box_execute_command, or read it with box_read_file."
+		return "To see an SVG or HTML file, give its path to box_browse as url. Convert others with box_execute_command, or read them with box_read_file."
 	case errors.Is(err, picture.ErrDimensions), errors.Is(err, picture.ErrFileSize):
 		return "Crop it or scale it down with box_execute_command."
 	case errors.Is(err, picture.ErrMemory):
