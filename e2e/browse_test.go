@@ -316,3 +316,12 @@ func browseTrial(s *stack, name string) trial {
 		},
 	}
 }
+
+func TestBrowseDrawsAnSVGFile(t *testing.T) {
+	t.Parallel()
+	s := startSite(t)
+	s.write("chart.svg", `<svg xmlns="http://www.w3.org/2000/svg" width="200" height="100"><text y="50">March</text></svg>`)
+	r := s.ok("box_browse", args{"url": "chart.svg"})
+	contains(t, r.text, "March")
+	equal(t, "screenshots", len(r.images), 1)
+}

@@ -27,6 +27,7 @@ const (
 	projectCommandChars = 100
 	projectChanges      = 5
 	projectChangePaths  = 5
+	projectChangesRead  = 20 // so that some remain when those of other repositories are left out
 )
 
 type projectTools struct{ *Deps }
@@ -153,7 +154,7 @@ func (t projectTools) project(ctx context.Context, args projectArgs) (*projectRe
 			return err
 		},
 		func(ctx context.Context) (err error) {
-			changes, totalChanges, err = files.RecentChanges(ctx, shell, projectChanges)
+			changes, totalChanges, err = files.RecentChanges(ctx, shell, projectChangesRead)
 			return err
 		},
 	)
@@ -241,7 +242,16 @@ func (t projectTools) addJobs(r *projectResult, listed []jobs.Listed) {
 }
 
 func addChanges(r *projectResult, changes []files.ChangeSummary, total int) {
-	for _, change := range changes {
+	older := total > len(changes)
+	if r.Git != nil && r.Git.Root != "." {
+		all := len(changes)
+		changes = slices.DeleteFunc(changes, func(change files.ChangeSummary) bool { return isElsewhere(change, r.Git.Root) })
+		// One of them may have reached this repository through a symlink.
+		if len(changes) < all {
+			r.AddNote(`For changes outside this repository, use path ".".`)
+		}
+	}
+	for _, change := range changes[:min(len(changes), projectChanges)] {
 		shown := recentChange{ChangeID: change.ID, Time: change.Time.Truncate(time.Second), Paths: []string{}}
 		for _, path := range change.Paths[:min(len(change.Paths), projectChangePaths)] {
 			shown.Paths = append(shown.Paths, string(path))
@@ -252,7 +262,13 @@ func addChanges(r *projectResult, changes []files.ChangeSummary, total int) {
 			r.AddNote("The record of %s is damaged.", change.ID)
 		}
 	}
-	if total > len(changes) {
-		r.AddNote("changes has the newest %d of %d in this box.", len(changes), total)
+	if older || len(changes) > projectChanges {
+		r.AddNote("changes leaves out older ones; this box has %d.", total)
 	}
+}
+
+// isElsewhere reports whether a change is known to have touched nothing under root.
+func isElsewhere(change files.ChangeSummary, root string) bool {
+	inside := func(path files.Path) bool { return strings.HasPrefix(string(path), root+"/") }
+	return change.Files > 0 && len(change.Paths) == change.Files && !slices.ContainsFunc(change.Paths, inside)
 }
