@@ -188,8 +188,8 @@ func cardInAFaultyHost(t *testing.T, browser *rod.Browser, s *stack) {
 	failed := h.polls()
 	eventually(t, "it has tried again", func() bool { return h.polls() > failed })
 	h.staysQuiet()
-	h.fail(false)
 	h.click("Refresh")
+	h.fail(false)
 	eventually(t, "the message goes", func() bool { return !strings.Contains(h.text(), "could not") })
 
 	h.eval(h.page, `tell({id: "bye", method: "ui/resource-teardown", params: {}})`)

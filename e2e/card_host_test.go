@@ -36,7 +36,7 @@ func startChromium(t *testing.T) *rod.Browser {
 	}
 	// One process for all frames lets the driver reach into the sandboxed one.
 	chromium := launcher.New().Bin(bin).Leakless(false).NoSandbox(true).UserDataDir(worldReadableDir(t, "chromium-")).
-		Set("disable-features", "site-per-process,IsolateSandboxedIframes").Set("disable-component-update").
+		Set("disable-features", "site-per-process,IsolateSandboxedIframes,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI").Set("disable-component-update").
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	url, err := chromium.Launch()
 	must(t, err)
@@ -206,10 +206,12 @@ func (h *cardHost) buttons() string {
 
 func (h *cardHost) click(label string) {
 	h.t.Helper()
-	button, err := h.card.ElementR(`button[aria-disabled="false"]`, "^"+label+"$")
-	must(h.t, err)
-	h.awaitFit()
-	must(h.t, button.Click(proto.InputMouseButtonLeft, 1))
+	// A poll may draw the buttons afresh between finding one and clicking it.
+	eventually(h.t, label+" is clicked", func() bool {
+		h.awaitFit()
+		button, err := h.card.ElementR(`button[aria-disabled="false"]`, "^"+label+"$")
+		return err == nil && button.Click(proto.InputMouseButtonLeft, 1) == nil
+	})
 }
 
 func (h *cardHost) awaitFit() {

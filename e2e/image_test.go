@@ -120,11 +120,11 @@ func TestASlowImageDelaysNoOther(t *testing.T) {
 	<-ended
 }
 
+// It runs alone, as it needs the processor to itself to end within a call's budget.
 func TestImagesStayWithinTheirMemory(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it decodes 240 megapixels")
 	}
-	t.Parallel()
 	s := startBox(t, setup{settings: []string{"BOX_MCP_CALL_BUDGET=110s"}})
 	bounds := image.Rect(0, 0, 7700, 5190)
 	var photo bytes.Buffer

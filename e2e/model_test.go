@@ -92,12 +92,13 @@ func (m *model) do(t *rapid.T, b *modelBox, tool string, given args) reply {
 	}
 	r := m.on(b.id).call(tool, given)
 	m.fake.ClearFaults()
-	if r.isError || (given["request_key"] != nil && rapid.Bool().Draw(t, "repeat anyway")) {
-		r = m.on(b.id).ok(tool, given)
-	}
-	// The API has no means to disarm these two. Every other late request waits for a step of its own.
+	// The API has no means to disarm these two, so the model looks before it repeats one.
+	// Every other late request waits for a step of its own.
 	if tool == "box_stop" || tool == "box_resume" {
 		m.fake.DeliverLateRequests()
+	}
+	if r.isError || (given["request_key"] != nil && rapid.Bool().Draw(t, "repeat anyway")) {
+		r = m.on(b.id).ok(tool, given)
 	}
 	return r
 }

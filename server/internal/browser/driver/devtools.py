@@ -37,7 +37,8 @@ FLAGS = [
     "--disable-extensions",
     "--disable-sync",
     "--disable-features=Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying,"
-    "BackForwardCache,HttpsUpgrades,SpareRendererForSitePerProcess",
+    "BackForwardCache,HttpsUpgrades,SpareRendererForSitePerProcess,"
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI",  # each is a page of its own to render
 ]
 PR_SET_CHILD_SUBREAPER = 36
 
