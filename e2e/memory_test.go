@@ -9,9 +9,8 @@ import (
 	"testing"
 )
 
-// TestMemoryIsBoundedWhateverArrives sends many costly calls at once, over each transport.
+// TestMemoryIsBoundedWhateverArrives sends many costly calls at once, over each transport. It runs alone, to end within its calls' budget.
 func TestMemoryIsBoundedWhateverArrives(t *testing.T) {
-	t.Parallel()
 	if testing.Short() {
 		t.Skip("it sends about a gigabyte; package budget tests the bound quickly")
 	}

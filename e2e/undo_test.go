@@ -196,3 +196,14 @@ func TestHistoryFormat1(t *testing.T) {
 	s.ok("box_undo", args{"change_id": "chg_0123456789ab"})
 	equal(t, "files", s.sh("cd p; stat -c '%a %n' *; cat edited* link"), "755 deleted\n640 edited file\n777 link\none\ntwo\ngone\n")
 }
+
+func TestUndoOfACreationDeletesNothingThroughASymlink(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	undo := args{"change_id": changeID(s, s.ok("box_write_file", args{"path": "f", "content": "work"}))}
+	s.sh("mv f g; ln -s g f")
+	s.fails("box_undo", undo, "force", "Nothing was changed")
+	undo["force"] = true
+	s.ok("box_undo", undo)
+	equal(t, "what is left", s.sh("[[ ! -L f ]] && cat g"), "work")
+}

@@ -73,6 +73,10 @@ has_state() {
 }
 
 require_unchanged() {
+  local given=${file_path[index]}
+  [[ $given == /* ]] || given=$HOME/$given
+  # No file is deleted by way of a symlink that has taken its name.
+  [[ $new != absent || $old != file:* || ! -L $given ]] || refuse conflict "index=$index"
   has_state "$old" && [[ ! ${file_old_mode[index]} || ${modes[$real]-${file_old_mode[index]}} == "${file_old_mode[index]}" ]] && return
   # Had the journal been removed, this could be an earlier attempt's work. So the refusal is not called final.
   ! has_state "$new" || unsure=1

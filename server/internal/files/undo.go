@@ -46,7 +46,7 @@ func Undo(ctx context.Context, shell guest.Shell, id string, force bool) (Undone
 	undone = Undone{}
 	for i, revision := range kept.Files {
 		now := loaded[i].File
-		if loaded[i].Symlink != nil && (revision.Before.Link || revision.After.Link) {
+		if loaded[i].Symlink != nil && (revision.Before.Link || revision.After.Link || !revision.Before.Exists) {
 			now = *loaded[i].Symlink
 		}
 		if now.equal(revision.Before) {

@@ -44,7 +44,7 @@ release() {
 exec_job() {
   local name opened typed
   # Bash also ignores INT and QUIT in a child that "&" starts.
-  trap - HUP INT QUIT TERM PIPE
+  trap - HUP INT QUIT TERM
   if [[ $terminal_code ]]; then open_pipe typed && exec 9<&"$typed"; fi
   read_process "$BASHPID"
   name=start.$BASHPID.${process[19]}.$EPOCHREALTIME
@@ -55,6 +55,8 @@ exec_job() {
   }
   echo "started $name" >&6
   echo started >&5
+  # Only now: the launcher may have been killed, and telling it must not end the job.
+  trap - PIPE
   for opened in /proc/self/fd/??*; do
     opened=${opened##*/}
     exec {opened}<&-

@@ -73,6 +73,7 @@ type cardRun struct {
 type cardDiff struct {
 	Files     []cardFile `json:"files"`
 	Truncated bool       `json:"truncated"`
+	Caveat    string     `json:"caveat,omitempty"`
 }
 
 type cardFile struct {
@@ -215,6 +216,12 @@ func (t cardTools) showCardJob(job jobs.Job, script []byte) cardJob {
 // showCardDiff shares its room between the files, so that one huge file does not hide the rest.
 func (t cardTools) showCardDiff(diff repo.Diff) *cardDiff {
 	shown := &cardDiff{Files: []cardFile{}, Truncated: diff.Incomplete || len(diff.Files) > cardDiffFiles}
+	if diff.Submodules {
+		shown.Caveat = "Edits inside submodules are not shown. "
+	}
+	if len(diff.Unfiltered) > 0 {
+		shown.Caveat += "Files under a git filter, such as LFS, may only seem changed."
+	}
 	sections := strings.Split("\n"+strings.ToValidUTF8(t.Redactor.String(diff.Text), "\uFFFD"), "\ndiff --git ")[1:]
 	room, kept := cardDiffBytes, diff.Files[:min(len(diff.Files), cardDiffFiles)]
 	for i, f := range kept {

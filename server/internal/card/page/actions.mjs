@@ -41,7 +41,7 @@ export class Actions {
       case "box": {
         const loss = state.box?.keeps_disk === false ? "its disk is erased" : "its files are kept";
         const stop = {
-          label: "Stop", style: "danger", question: `Stop this box? Its jobs end, and ${loss}.`,
+          label: "Stop", style: "danger", question: `Stop ${state.box?.owned === false ? "a teammate's" : "this"} box? Its jobs end, and ${loss}.`,
           run: () => this.#call("box_stop", { box_id }, `The user stopped ${box_id} from its card.`),
         };
         const extend = { label: "Extend", question: "Keep this box running, and billing, for one more hour?", run: () => this.#extend(box_id) };

@@ -4,7 +4,7 @@ import { clock, duration, el, fileSize } from "./dom.mjs";
 
 /**
  * @typedef {{box_id: string, view?: string, job_id?: string, path?: string, change_id?: string, port?: number}} Subject
- * @typedef {{id: string, name: string, state: string, size: string, vcpu: number, memory_gb: number, cost_dollars?: number, cost_estimated?: boolean, keeps_disk?: boolean, restoring?: boolean}} Box
+ * @typedef {{id: string, name: string, state: string, size: string, vcpu: number, memory_gb: number, cost_dollars?: number, cost_estimated?: boolean, keeps_disk?: boolean, owned?: boolean, restoring?: boolean}} Box
  * @typedef {{job_id: string, status: string, exit_code?: number | null, duration_seconds: number, command?: string}} Job
  * @typedef {object} State
  * @property {string} view
@@ -16,7 +16,7 @@ import { clock, duration, el, fileSize } from "./dom.mjs";
  * @property {number} [seconds_left]
  * @property {Job[]} [jobs]
  * @property {Job & {stdout: string, stderr: string, truncated: boolean}} [job]
- * @property {{files: import("./diff.mjs").DiffFile[], truncated: boolean}} [review]
+ * @property {{files: import("./diff.mjs").DiffFile[], truncated: boolean, caveat?: string}} [review]
  * @property {number} [size]
  * @typedef {{nodes: import("./dom.mjs").Child[], more?: boolean}} Rendered more is set if expanding would show more
  */
@@ -119,12 +119,13 @@ function diffView(state, subject, expanded) {
   const where = `${subject.change_id || subject.path || "Work so far"} in ${state.box?.name || subject.box_id}`;
   if (!state.review) return { nodes: [heading("Changes", where, boxBadge(state))] };
 
-  const { files, truncated } = state.review;
+  const { files, truncated, caveat } = state.review;
   const total = files.reduce((sum, file) => ({ added: sum.added + file.added, removed: sum.removed + file.removed }), { added: 0, removed: 0 });
   const { nodes, more } = renderDiff(files, expanded);
   const title = ["No changes", "1 file changed"][files.length] ?? `${files.length} files changed`;
+  const remarks = [truncated && "There are more changes than the card can show.", caveat].map((text) => text && el("p", "quiet notice", text));
   const counts = el("span", "badge", renderCounts(total));
-  return { more, nodes: [heading(title, where, counts), ...nodes, truncated && el("p", "quiet notice", "There are more changes than the card can show.")] };
+  return { more, nodes: [heading(title, where, counts), ...nodes, ...remarks] };
 }
 
 /**
