@@ -56,7 +56,7 @@ type matrixRow struct {
 
 // shortStride is the distance between the cells that -short tries. It is below the number of faults, so every request
 // of every row is struck, and shares no factor with it, so a row's requests meet different faults.
-const shortStride = 7
+const shortStride = 11
 
 // TestFaultMatrix strikes each request that each tool makes with each fault, in both dialects.
 // A tool that only reads by commands shares its cells between the dialects, which differ there in nothing but a path.

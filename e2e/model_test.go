@@ -45,6 +45,9 @@ type model struct {
 // TestStateMachine is quick and seeded unless -rapid.checks or -rapid.seed says otherwise.
 func TestStateMachine(t *testing.T) {
 	defaults := map[string]string{"rapid.checks": "6", "rapid.seed": "1", "rapid.steps": "40", "rapid.nofailfile": "true"}
+	if testing.Short() {
+		defaults["rapid.checks"] = "1"
+	}
 	flag.Visit(func(f *flag.Flag) { delete(defaults, f.Name) })
 	for name, value := range defaults {
 		must(t, flag.Set(name, value))

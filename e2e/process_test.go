@@ -38,6 +38,7 @@ var (
 
 func TestMain(m *testing.M) {
 	os.Exit(func() int {
+		debug.SetGCPercent(400) // every session decodes the whole list of tools
 		if err := raiseParallel(); err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			return 1

@@ -66,10 +66,10 @@ func sampledDialects(name string) []boxclient.Dialect {
 	return []boxclient.Dialect{bothDialects()[crc32.ChecksumIEEE([]byte(name))%2]}
 }
 
-// inBothDialects runs a test once in each dialect, in parallel with others.
+// inBothDialects runs a test once in each dialect, in parallel with others. Under -short it runs in one.
 func inBothDialects(t *testing.T, options setup, test func(t *testing.T, s *stack)) {
 	t.Helper()
-	inDialects(t, bothDialects(), options, test)
+	inDialects(t, sampledDialects(t.Name()), options, test)
 }
 
 // inSampledDialects is for a test of what happens inside a box, where the dialect should make no difference.

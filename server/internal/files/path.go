@@ -98,11 +98,11 @@ func oddityOf(text string) string {
 	for _, odd := range []struct{ pattern, name string }{
 		{`^["'].*["']($|/)|/("[^/]*"|'[^/]*')($|/)`, "quotes"},
 		{`\\`, "a backslash"},
-		{`[\r\n]`, "a line break"},
+		{`^[^\r\n]*[\r\n]+$`, "a line break"},
 		{`^[ \t]|[ \t]$`, "a space at one end"},
 		{`(^|/)~[\w+-]*/`, `a "~" that is not the home directory`},
 		{"\\$\\{\\w+\\}|(^|/)(\\$[A-Z_]{2,}|%\\w+%|\\$\\(.*\\)|`.*`)/", "a variable or command"},
-		{`(^|[^{])\{[^{}/]*,[^{}/]*\}|\*`, "a pattern"},
+		{`(^|[^{])\{[^{}/]*,[^{}/]*\}|\*.*/|(^|/)\*`, "a pattern"},
 		{`^([a-z]+://|[A-Za-z]:/|home/user/)`, "a start that is not a folder in the home directory"},
 	} {
 		if regexp.MustCompile(odd.pattern).MatchString(text) {

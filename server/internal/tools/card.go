@@ -34,17 +34,20 @@ func (t cardTools) list() []toolkit.Tool {
 // cardArgs say what a card shows.
 type cardArgs struct {
 	boxArg
-	View     string `json:"view" enum:"box,job,diff,desktop,port,download"`
-	JobID    string `json:"job_id,omitempty" arg:"unpublished" pattern:"^job_[a-f0-9]{32}$" like:"job_ and 32 hex digits, from an earlier result or box_job_list"`
-	Path     string `json:"path,omitempty" arg:"unpublished" max:"4096"`
-	ChangeID string `json:"change_id,omitempty" arg:"unpublished" max:"100"`
-	Port     int    `json:"port,omitempty" arg:"unpublished" min:"0" max:"65535"`
+	Asked    *string `json:"view" default:"box" enum:"box,job,diff,desktop,port,download"`
+	JobID    string  `json:"job_id,omitempty" arg:"unpublished" pattern:"^job_[a-f0-9]{32}$" like:"job_ and 32 hex digits, from an earlier result or box_job_list"`
+	Path     string  `json:"path,omitempty" arg:"unpublished" max:"4096"`
+	ChangeID string  `json:"change_id,omitempty" arg:"unpublished" max:"100"`
+	Port     int     `json:"port,omitempty" arg:"unpublished" min:"0" max:"65535"`
+
+	View string // set by withView
 }
 
 // withView fills in the view that the other arguments leave no doubt about. A path could be a diff's or a download's.
 func (a cardArgs) withView() cardArgs {
 	switch {
-	case a.View != "":
+	case a.Asked != nil:
+		a.View = *a.Asked
 	case a.JobID != "":
 		a.View = "job"
 	case a.ChangeID != "":
@@ -58,7 +61,7 @@ func (a cardArgs) withView() cardArgs {
 }
 
 func (a cardArgs) Check() error {
-	switch {
+	switch a = a.withView(); {
 	case a.View == "job" && a.JobID == "":
 		return failure.Refuse(`view "job" needs job_id`).WithNext("Call box_job_list to find it.")
 	case a.View == "port" && a.Port == 0:
