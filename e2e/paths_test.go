@@ -45,3 +45,10 @@ func TestPathTypedForAShellMakesNoOddFolder(t *testing.T) {
 	s.fails("box_write_file", args{"path": "*.txt", "content": "x"}, "a pattern")
 	equal(t, "home", s.sh("ls"), "src\n")
 }
+
+func TestWriteBesideANameThatLooksTheSameSaysSo(t *testing.T) {
+	t.Parallel()
+	s := startBox(t, setup{})
+	equal(t, "the first note", s.ok("box_write_file", args{"path": "re\u0301sume\u0301.txt", "content": "a"}).Note, "")
+	contains(t, s.ok("box_write_file", args{"path": "r\u00e9sum\u00e9.txt", "content": "b"}).Note, `"re\u0301sume\u0301.txt"`, "box_undo")
+}

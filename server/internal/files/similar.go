@@ -2,6 +2,7 @@ package files
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/guest"
 )
 
 const maxSimilar = 3
@@ -119,4 +122,17 @@ func (p Path) Exact() string {
 		}
 	}
 	return `"` + text.String() + `"`
+}
+
+// Twin returns a file whose name differs from path only in how its accents are composed, or "" if none is seen.
+// For a name with no accents it sends nothing.
+func Twin(ctx context.Context, shell guest.Shell, path Path) Path {
+	for _, form := range []norm.Form{norm.NFD, norm.NFC} {
+		if twin := Path(form.String(string(path))); twin != path {
+			if _, err := Size(ctx, shell, twin); err == nil {
+				return twin
+			}
+		}
+	}
+	return ""
 }

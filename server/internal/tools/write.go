@@ -9,6 +9,7 @@ import (
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/failure"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/files"
+	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/parallel"
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/server/internal/toolkit"
 )
 
@@ -56,7 +57,9 @@ func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFi
 			return nil, failure.Refuse("content is not base64 (%w)", err).WithNext(`Correct it, or send text with encoding "utf8".`)
 		}
 	}
-	written, err := files.Write(ctx, t.Fleet.Shell(args.BoxID), path, content)
+	shell := t.Fleet.Shell(args.BoxID)
+	twin := parallel.Go(ctx, func(ctx context.Context) (files.Path, error) { return files.Twin(ctx, shell, path), nil })
+	written, err := files.Write(ctx, shell, path, content)
 	if problem, ok := errors.AsType[*files.PathError](err); ok && written.Direct && problem.Problem == files.WriteFailed {
 		return nil, failure.From(err).WithEffect("The file may be left incomplete.")
 	}
@@ -74,6 +77,9 @@ func (t writeTools) writeFile(ctx context.Context, args writeFileArgs) (*writeFi
 		return r, nil
 	}
 	r.Replaced, r.ChangeID = &written.Replaced, noteCommit(r, written.Committed)
+	if other := (<-twin).Value; other != "" && !written.Replaced {
+		r.AddNote("This is a new file beside %s, whose name only looks the same. If you meant that one, call box_undo, and write to that path.", other.Exact())
+	}
 	if written.Replaced && strings.Contains(args.Content, "\uFFFD") {
 		r.AddNote("The content has \uFFFD, which a read shows for bytes that are not UTF-8. If the file had such bytes, they are gone: call box_undo, then box_edit_files, which keeps them.")
 	}
