@@ -11,6 +11,8 @@ const (
 	escape = 0x1b
 	// maxEscapeBytes keeps a stray ESC in binary output from swallowing the text after it.
 	maxEscapeBytes = 512
+	// maxColumns bounds a cursor movement.
+	maxColumns = 10_000
 )
 
 // cell is a character that stays visible, with its place in the raw bytes.
@@ -26,7 +28,10 @@ type cell struct {
 type screen struct {
 	cells     []cell
 	lineStart int
-	returned  bool // the cursor is back at the start of the line, so the next character redraws it
+	returned  bool  // the cursor is back at the start of the line, so the next character redraws it
+	back      int   // the cursor has gone this many cells to the left, or to the right if it is negative
+	moved     bool  // the cursor has gone to a row and column, so the next character starts a line
+	movedAt   int32 // the place of the last movement, which a space or line break may stand for
 }
 
 // clean drops escape sequences and redrawn lines. If more may follow, it stops before an unfinished character or
@@ -44,12 +49,12 @@ func clean(raw []byte, more bool) ([]cell, int) {
 				return s.cells, i
 			}
 			size = length
-			s.apply(raw[i:i+size], followUp)
+			s.apply(raw[i:i+size], int32(i), followUp)
 		case char == '\r':
 			s.returned = true
 		case char == '\n':
 			s.cells = append(s.cells, cell{char: char, at: int32(i)})
-			s.lineStart, s.returned = len(s.cells), false
+			s.lineStart, s.returned, s.back, s.moved = len(s.cells), false, 0, false
 		case char == '\b':
 			s.cells = s.cells[:max(len(s.cells)-1, s.lineStart)]
 		case char == '\a':
@@ -66,20 +71,35 @@ func clean(raw []byte, more bool) ([]cell, int) {
 }
 
 func (s *screen) put(c cell) {
-	if s.returned {
-		c.redraws = len(s.cells) > s.lineStart
-		s.cells, s.returned = s.cells[:s.lineStart], false
+	length := len(s.cells) - s.lineStart
+	switch {
+	case s.returned:
+		c.redraws, s.cells = length > 0, s.cells[:s.lineStart]
+	case length == 0:
+	case s.moved:
+		s.cells = append(s.cells, cell{char: '\n', at: s.movedAt})
+		s.lineStart = len(s.cells)
+	case s.back > 0:
+		c.redraws, s.cells = true, s.cells[:len(s.cells)-min(s.back, length)]
+	case s.back < 0:
+		s.cells = append(s.cells, cell{char: ' ', at: s.movedAt})
 	}
-	s.cells = append(s.cells, c)
+	s.cells, s.returned, s.back, s.moved = append(s.cells, c), false, 0, false
 }
 
 // apply follows the cursor movements with which progress displays redraw themselves.
-func (s *screen) apply(sequence []byte, followUp bool) {
+func (s *screen) apply(sequence []byte, at int32, followUp bool) {
 	if len(sequence) < 3 || sequence[1] != '[' {
 		return
 	}
 	count, _ := strconv.Atoi(string(sequence[2 : len(sequence)-1]))
 	switch final := sequence[len(sequence)-1]; {
+	case final == 'D':
+		s.back = min(s.back+min(max(count, 1), maxColumns), len(s.cells)-s.lineStart)
+	case final == 'C':
+		s.back, s.movedAt = s.back-min(max(count, 1), maxColumns), at
+	case final == 'H':
+		s.moved, s.movedAt = true, at
 	case final == 'G' && count <= 1:
 		s.returned = true
 	case (final == 'A' || final == 'F') && followUp:

@@ -34,6 +34,11 @@ func cleanings() map[string]string {
 		"keep\na 1\nb 1\n\x1b[2A\x1b[Ja 2\nb 2\n":        "keep\na 2\nb 2\n",
 		"a 1\nb 1\n\x1b[2Aa 2\r\x1b[2B":                  "a 1\nb 1\na 2",
 		"ERROR\nbar\n\x1b[2Ax\n":                         "ERROR\nbar\nx\n",
+		"load 10%\x1b[3D\x1b[K99%\n":                     "load 99%\n",
+		"a\n- wait\x1b[999D\x1b[Jdone":                   "a\ndone",
+		"Name? \x1b[6D\x1b[6CAda\x1b[2D\n":               "Name? Ada\n",
+		"one\x1b[5Ctwo\x1b[C":                            "one two",
+		"\x1b[Htop\x1b[2;1Hnext":                         "top\nnext",
 		"|\b/\b-\bdone\a":                                "done",
 		"\x1b]never closed\nnext":                        "]never closed\nnext",
 		"tab\there\xe8\xaa":                              "tab\there\uFFFD\uFFFD",
@@ -88,7 +93,7 @@ func FuzzShow(f *testing.F) {
 				t.Fatalf("stuck at %d", from)
 			}
 		}
-		if !strings.ContainsAny(raw, "\r\bGAF]PX^_") && joined != show(raw, Tail(len(raw)), len(raw), false).Text {
+		if !strings.ContainsAny(raw, "\r\bGAFCDH]PX^_") && joined != show(raw, Tail(len(raw)), len(raw), false).Text {
 			t.Errorf("the pages add up to %.200q", joined)
 		}
 	})
