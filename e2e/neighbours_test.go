@@ -344,6 +344,8 @@ func TestRunningJobsOfFormat1(t *testing.T) {
 
 	s.until("[[ -s orphan ]]")
 	s.sh("rm -r " + jobsDir + orphan)
+	replay = s.ok("box_job_start", args{"command": "echo $$ | tee orphan; sleep 601", "request_key": "c"})
+	equal(t, "replay with no folder", []any{replay.Replayed, replay.Status}, []any{true, "running"})
 	equal(t, "cancel with no folder", s.ok("box_job_cancel", args{"job_id": orphan}).Status, "cancelled")
 	s.until("! kill -0 $(<orphan)")
 

@@ -148,6 +148,41 @@ func TestInputThatWasOvertakenIsNotTyped(t *testing.T) {
 	equal(t, "typed", s.read("typed"), "second\n")
 }
 
+func TestLateInputIsNotTypedAfterTheNextOne(t *testing.T) {
+	s := startTerminalBox(t)
+	id := s.startTerminal("echo ready; cat >typed", "ready")
+	s.inject(fakebox.Fault{Kind: fakebox.FaultLateRequest, Route: "command", Count: -1})
+	s.fails("box_job_input", args{"job_id": id, "eof": true, "wait_seconds": 0}, "may have been typed")
+	s.fake.ClearFaults()
+	s.typeIn(id, "one\n", "one")
+	s.fake.DeliverLateRequests()
+	s.typeIn(id, "two\n", "two")
+}
+
+func TestLongLineTypedAheadOfRawModeArrivesAsItIs(t *testing.T) {
+	s := startTerminalBox(t)
+	id := s.startTerminal("echo ready; "+await("go")+"stty raw; head -c 3900 >typed", "ready")
+	line := strings.Repeat("x", 3900)
+	s.ok("box_job_input", args{"job_id": id, "text": line, "wait_seconds": 0})
+	s.write("go", "")
+	s.awaitJob(id)
+	equal(t, "typed", s.read("typed"), line)
+}
+
+func TestNotesOnTyping(t *testing.T) {
+	s := startTerminalBox(t)
+	id := s.startTerminal(`printf 'Name:'; read -r; echo "hi $REPLY"; cat >/dev/null`, "Name:")
+	lacks(t, s.typeIn(id, "Ada\n", "hi Ada").Note, "echo")
+	contains(t, s.typeIn(id, "print('DONE')\n", "DONE").Note, "only the echo")
+	for text, want := range map[string]string{"y\r\n": "each an Enter", `y\n`: "one backslash", `\u0003`: "one backslash", "": "earlier output"} {
+		contains(t, s.ok("box_job_input", args{"job_id": id, "text": text, "wait_seconds": 0}).Note, want)
+	}
+	for command, warned := range map[string]bool{"sleep 600 & echo started": true, "true && echo a 2>&1": false, "true & wait": false} {
+		r := s.ok("box_job_start", args{"command": command, "terminal": true, "wait_seconds": 30})
+		equal(t, command, strings.Contains(r.Note, "terminal closed"), warned)
+	}
+}
+
 func TestInputToAProgramThatDoesNotRead(t *testing.T) {
 	if testing.Short() {
 		t.Skip("waits for the buffer to empty")
@@ -186,6 +221,7 @@ func TestUntil(t *testing.T) {
 		`^Name: $`:            `printf 'a\nName: '`,
 		`Local: http://\S+/$`: `printf '\033[1mLocal\033[22m: \033[36mhttp://x:\033[1m5173\033[22m/\033[39m\r\n'`,
 		`^> OK: $`:            `printf 'a\033[1G\033[0J> \033[1mOK\033(B: \033[3G'`,
+		`^one two$`:           `printf 'wait\033[999Done\033[3Ctwo\033[2;1Hnext'`,
 		`(?i)LISTENING`:       `printf liste >&2; sleep 0.2; echo ning >&2`,
 		"one\ntwo":            `seq 900000; echo one; echo two; seq 50000`,
 		`^語{2}(?=!)`:          `printf '\xff 10%%\r語語!'`,

@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha3"
 	"crypto/subtle"
 	"time"
@@ -15,7 +16,7 @@ const (
 	// typingPatience is the least time for which input waits for room in the terminal's buffer.
 	typingPatience = 5 * time.Second
 	// A wait with no pattern ends when the output ends like a prompt, and stays so for promptQuiet.
-	promptPattern = `[>?:$#%)\]] \z`
+	promptPattern = `([$#%)] |[>?:\]] ?)\z`
 	promptQuiet   = 400 * time.Millisecond
 )
 
@@ -29,7 +30,7 @@ type Input struct {
 // Type types into a job's terminal at most once, and reports on the job with its output from then on.
 //
 // The text may be a password. It goes by the file API, which the vendor keeps no history of, under a key that goes in
-// the command. So the command's hash of it tells nothing, and neither does a file that arrives late and is left behind.
+// the command. So a file that arrives late and is left behind tells nothing.
 func Type(ctx context.Context, shell guest.Shell, id string, input Input, view View) (Run, error) {
 	type inputArgs struct {
 		Report   reportArgs
@@ -57,10 +58,8 @@ func Type(ctx context.Context, shell guest.Shell, id string, input Input, view V
 		Report: view.args(ctx, shell, id), Key: guest.Hash([]byte(input.Key))[:32], Call: guest.NewToken(), Secret: guest.NewToken(),
 		SentAt: time.Now().UnixMilli(), EOF: input.EOF, Patience: guest.WaitFor(ctx, max(view.Wait, typingPatience)), Margin: redact.Margin,
 	}
-	sealed := sha3.SumSHAKE256([]byte(args.Secret), len(input.Text))
-	subtle.XORBytes(sealed, sealed, []byte(input.Text))
 	program := guest.Program[inputArgs, inputAnswer]{Parts: view.parts(claimScript, inputScript)}
-	reply, err := program.AwaitWith(ctx, shell, args, guest.Payload{Data: sealed, Secret: true})
+	reply, err := program.AwaitWith(ctx, shell, args, guest.Payload{Data: seal(input.Text, args.Secret), Secret: true})
 	if guest.Refused(err, string(Unconfirmed)) {
 		return Run{}, failure.Mark(failure.Unknown, &Error{ID: id, Problem: Unconfirmed})
 	} else if err != nil {
@@ -79,4 +78,17 @@ func Type(ctx context.Context, shell guest.Shell, id string, input Input, view V
 	run := reply.Answer.run(asked)
 	run.Replayed = receipt.Result == "replayed"
 	return run, nil
+}
+
+// seal encrypts text, and puts random bytes before it. The vendor keeps the command, which has the secret and the
+// payload's checksum: without those bytes, the two would confirm a guess at the text.
+func seal(text, secret string) []byte {
+	const saltBytes = 16
+	if text == "" {
+		return nil
+	}
+	sealed := make([]byte, saltBytes+len(text))
+	rand.Read(sealed[:saltBytes])
+	subtle.XORBytes(sealed[saltBytes:], sha3.SumSHAKE256([]byte(secret), len(text)), []byte(text))
+	return sealed
 }

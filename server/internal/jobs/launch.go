@@ -38,6 +38,7 @@ type Spec struct {
 	Cwd       string        // absolute, or relative to the home directory
 	KillAfter time.Duration // zero for never
 	Terminal  bool
+	Keyed     bool // the caller chose its key, so an earlier call may have started it
 }
 
 // IDFor derives a job's id from the caller's key. The box is part of it because a fork copies its source's jobs.
@@ -72,6 +73,7 @@ type launchArgs struct {
 	Script    string `sh:"script"` // empty if it is the payload
 	Stored    []byte `sh:"command_start"`
 	Terminal  string `sh:"terminal_code"`
+	Keyed     bool   `sh:"keyed"`
 }
 
 // Launch starts a job, or attaches to it if its id has been started before.
@@ -82,7 +84,7 @@ func Launch(ctx context.Context, shell guest.Shell, spec Spec, view View) (Run, 
 	}
 	args := launchArgs{
 		Report: view.args(ctx, shell, spec.ID), Kind: spec.Kind, Request: spec.fingerprint(), Call: guest.NewToken(),
-		KillAfter: int(spec.KillAfter.Seconds()), Cwd: spec.directory(),
+		KillAfter: int(spec.KillAfter.Seconds()), Cwd: spec.directory(), Keyed: spec.Keyed,
 		Stored: scramble([]byte(spec.Cwd + "\x00" + spec.Script[:min(len(spec.Script), previewBytes)])),
 	}
 	if spec.Terminal {

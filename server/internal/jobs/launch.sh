@@ -6,7 +6,7 @@ source report.sh
 source supervise.sh
 source until.sh
 
-declare job cwd wait
+declare job cwd wait keyed
 news=''
 
 # A refusal holds for every attempt of this call. One that arrives late, when the cause has gone, must not run.
@@ -48,6 +48,14 @@ start_supervisor() {
   [[ $news != cannot_record ]] || refuse_for_good cannot_record
 }
 
+# Nothing puts back the records of a job in format 1, or of one that has lost its supervisor. Its mark still holds its key.
+replay_by_mark() {
+  ! has_started && grep -qszxF "BOX_MCP_JOB=$box/$id" /proc/[0-9]*/environ && ! has_started || return 0
+  ((${payload_parts:-0} == 0)) || discard_payload
+  emit replayed
+  report "$wait"
+}
+
 # Waits for another launcher's supervisor, which gives the job up if it cannot record it.
 wait_for_start() {
   local tries
@@ -62,6 +70,7 @@ wait_for_start() {
 [[ -z $head_start ]] || wait "$head_start"
 [[ -z $until_pattern ]] || check_pattern
 open_job "$job"
+((keyed == 0 || format == 1)) || replay_by_mark
 ((format == 2)) || has_started || take_over_format_1 9<"$dir"
 if ((format == 2)) && ! has_started; then
   for reason in bad_cwd no_python cannot_record; do

@@ -15,11 +15,11 @@ import termios
 import time
 
 MESSAGES = 9
+SALT_BYTES = 16
 ROWS, COLUMNS = 50, 160
 # The kernel drops what a line has beyond 4,095 bytes, so a longer one is passed on in pieces.
-LINE_PIECE = 2048
-# An input that was sent this many milliseconds before one that has been typed is a late request.
-OVERTAKEN = 1000
+# No sooner, since a program that turns to raw mode before it reads them gets a NUL after each piece.
+LINE_PIECE = 4000
 
 
 class Input:
@@ -34,14 +34,14 @@ class Input:
     def load(self) -> None:
         if self.path != b"-":
             with open(self.path, "rb") as file:
-                sealed = file.read()
+                sealed = file.read()[SALT_BYTES:]
             pad = hashlib.shake_256(self.secret).digest(len(sealed))
             self.text = bytes(byte ^ pad[i] for i, byte in enumerate(sealed))
         self.digest = hashlib.sha256(self.text + bytes([self.eof])).digest()
 
 
 class Keyboard:
-    """Types each input at most once, in the order of arrival."""
+    """Types each input at most once, and never after one that was sent later."""
 
     def __init__(self, master: int, slave: int, folder: str) -> None:
         self.master, self.slave, self.folder = master, slave, folder
@@ -84,7 +84,7 @@ class Keyboard:
                 given.offset, given.typed = first.offset, first.typed
                 repeated = "replayed" if first.result == "typed" else first.result
                 self.settle(repeated if first.digest == given.digest else "other_text")
-            elif given.sent_at < self.newest - OVERTAKEN:
+            elif given.sent_at < self.newest:
                 self.settle("overtaken")
             elif self.type(given):
                 self.settle("typed")
@@ -103,7 +103,8 @@ class Keyboard:
             while given.typed < len(given.text):
                 if by_lines and self.column >= LINE_PIECE:
                     self.press(end_of_file)  # on a line that is not empty, this only passes it on
-                given.typed += self.press(given.text[given.typed : given.typed + 1024])
+                room = LINE_PIECE - self.column if by_lines else LINE_PIECE
+                given.typed += self.press(given.text[given.typed : given.typed + room])
             if given.eof:
                 if by_lines and self.column:
                     self.press(end_of_file)

@@ -20,7 +20,7 @@ check_pattern() {
 # Gives the text as it reads: without escape sequences, one that is unfinished included, and with a line for each redraw.
 plain_text() {
   if ((format > 1)); then tr '\200-\377\0-\177' '\0-\377'; else cat; fi |
-    sed -E -e 's/\x1b\[[0-?]*$//; s/\x1b\[[01]?G/\r/g' \
+    sed -E -e 's/\x1b\[[0-?]*$//; s/\x1b\[([01]?G|999D|[0-9;]*H)/\r/g; s/([^D])\x1b\[[0-9]*C([^\x1b\r])/\1 \2/g' \
       -e 's,\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\)|[ -/]*[0-~])|\x07|\x00,,g; s/\r+$//; s/\r/\n/g'
 }
 

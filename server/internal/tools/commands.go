@@ -54,7 +54,7 @@ func (a commandArgs) Check() error {
 }
 
 func (a commandArgs) spec(key string, kind jobs.Kind) jobs.Spec {
-	return jobs.Spec{ID: jobs.IDFor(a.BoxID, key), Kind: kind, Script: a.Command, Cwd: files.TrimHome(a.Cwd)}
+	return jobs.Spec{ID: jobs.IDFor(a.BoxID, key), Kind: kind, Script: a.Command, Cwd: files.TrimHome(a.Cwd), Keyed: a.RequestKey != ""}
 }
 
 type executeArgs struct {

@@ -62,6 +62,8 @@ func teachFromScript(r *runResult, job jobs.Spec) {
 	const atOnce = 3 * time.Second
 	ran := time.Duration(r.DurationSeconds * float64(time.Second))
 	switch {
+	case job.Terminal && r.Status == string(jobs.Succeeded) && has("&", `(?m)[^&|<>]&($|[\s)])`) && !has("", `\b(wait|nohup|setsid|disown)\b`):
+		r.AddNote("The terminal closed with the script, which ends what it put in the background with &. Run a server in the foreground of its own job.")
 	case job.Terminal || strings.Contains(r.Note, useTerminal):
 	case r.Status == string(jobs.Running):
 		if r.StdoutBytes == 0 && ran > time.Second/2 && has("|", `[^|]\|&?\s*(grep|sed|awk|cut|tr|jq)\b`) {
@@ -71,4 +73,34 @@ func teachFromScript(r *runResult, job jobs.Spec) {
 		r.Status == string(jobs.Failed) && has("read", `(?m)(^|[;&]\s*)read\s+(-\w+\s+)*-\w*p\s`):
 		r.AddNote("It may have stopped because its input is empty. To keep that open, %s.", useTerminal)
 	}
+}
+
+// teachTyping adds a note when input may not have done what it was meant to.
+func teachTyping(r *runResult, args inputArgs) {
+	text := args.Text
+	if strings.Contains(text, "\r\n") {
+		r.AddNote(`\r and \n are each an Enter, so each \r\n also answered with an empty line. End lines with \n alone.`)
+	}
+	if r.Status != string(jobs.Running) || args.EOF {
+		return
+	}
+	switch {
+	case text == "":
+		r.AddNote("Nothing was typed, and this shows only what came during the call. box_job_status shows earlier output.")
+	case regexp.MustCompile(`\\([nr]|(u00|x)[01][[:xdigit:]])$`).MatchString(text):
+		r.AddNote(`The text ends in a backslash and letters, which were typed as they are. For a key, write its JSON escape with one backslash; \u0015 erases the line.`)
+	case text[len(text)-1] >= ' ' && len(r.Stdout) <= len(text):
+		r.AddNote(`No Enter was sent: if it waits for one, send \n.`)
+	}
+	if r.Matched != nil && *r.Matched && matchesOnlyEcho(args.Until, text, r.Stdout) {
+		r.AddNote("until matched only the echo of what was typed. To wait for the answer, call box_job_status with until and stdout_offset %d.", r.StdoutNextOffset)
+	}
+}
+
+// matchesOnlyEcho is false for a pattern that only PCRE understands.
+func matchesOnlyEcho(until, typed, shown string) bool {
+	pattern, err := regexp.Compile("(?m)" + until)
+	typed = strings.TrimRight(typed, "\r\n")
+	before, after, echoed := strings.Cut(shown, typed)
+	return err == nil && echoed && pattern.MatchString(typed) && !pattern.MatchString(before+after)
 }

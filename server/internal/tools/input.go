@@ -41,9 +41,7 @@ func (t jobTools) typeInput(ctx context.Context, args inputArgs) (*runResult, er
 		return nil, failure.IfUnknown(aboutJob(inputError(err, len(args.Text))),
 			"It may have been typed. Call box_job_status to see, or repeat this call with request_key %q, which cannot type it twice.", input.Key)
 	}
-	if r.Status == string(jobs.Running) && args.Text != "" && !args.EOF && args.Text[len(args.Text)-1] >= ' ' && len(r.Stdout) <= len(args.Text) {
-		r.AddNote(`No Enter was sent: if it waits for one, send \n.`)
-	}
+	teachTyping(r, args)
 	return r, nil
 }
 
