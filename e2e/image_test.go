@@ -28,7 +28,7 @@ func encodePNG(tb testing.TB, img image.Image) []byte {
 }
 
 func TestViewImage(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		api := s.api()
 		s.newBox()
 		put := func(file []byte) args {

@@ -17,7 +17,7 @@ const (
 )
 
 func TestCancelEndsEveryDescendant(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		s.newBox().sh("sleep 300 & echo $! >bystander")
 		id := s.ok("box_job_start", args{"command": `
 			sleep 301 & echo $! >>pids
@@ -97,7 +97,7 @@ func TestJobThatLostItsSupervisorCanStillBeCancelled(t *testing.T) {
 }
 
 func TestRequestKeyRunsACommandOnce(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		once := args{"command": "echo x >>count; sleep 0.2; echo ran", "request_key": "k"}
 		replies := s.newBox().parallel(6, "box_execute_command", func(int) args { return once })
 		s.restart()
@@ -117,7 +117,7 @@ func TestRequestKeyRunsACommandOnce(t *testing.T) {
 }
 
 func TestJobList(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		equal(t, "no jobs", s.newBox().ok("box_job_list", nil).Jobs, []job{})
 		first := s.exec("false").JobID
 		second := s.ok("box_job_start", args{"command": "sleep 300 #" + strings.Repeat("語", 500)}).JobID

@@ -54,7 +54,7 @@ func TestExposingTwiceKeepsTheRelayAndListeningIsAboutTheApp(t *testing.T) {
 }
 
 func TestAServerThatRefusesTheLinksHostGetsItsRemedy(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		s.newBox().need("python3")
 		s.write("picky.py", pickyServer)
 		expose := func(hosts string, status int, words string) reply {

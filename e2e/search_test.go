@@ -25,7 +25,7 @@ func paths[T any](items []T, path func(T) string) string {
 }
 
 func TestListFiles(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		s.newBox().sh(sampleTree)
 		r := s.ok("box_list_files", args{"path": "repo", "depth": 1})
 		equal(t, "entries", r.Entries, []entry{{"repo/.hidden", "file", 7}, {"repo/empty", "file", 0}, {"repo/logo.png", "file", 7}, {"repo/outside", "symlink", 0}, {"repo/src", "directory", 0}})
@@ -62,7 +62,7 @@ func TestListFiles(t *testing.T) {
 }
 
 func TestSearchFiles(t *testing.T) {
-	inSampledDialects(t, func(t *testing.T, s *stack) {
+	inBothDialects(t, setup{}, func(t *testing.T, s *stack) {
 		s.newBox().sh(sampleTree)
 		for _, c := range []struct {
 			given     args

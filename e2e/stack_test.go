@@ -72,12 +72,6 @@ func inBothDialects(t *testing.T, options setup, test func(t *testing.T, s *stac
 	inDialects(t, sampledDialects(t.Name()), options, test)
 }
 
-// inSampledDialects is for a test of what happens inside a box, where the dialect should make no difference.
-func inSampledDialects(t *testing.T, test func(t *testing.T, s *stack)) {
-	t.Helper()
-	inDialects(t, sampledDialects(t.Name()), setup{}, test)
-}
-
 func inDialects(t *testing.T, dialects []boxclient.Dialect, options setup, test func(t *testing.T, s *stack)) {
 	t.Helper()
 	t.Parallel()

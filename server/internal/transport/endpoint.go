@@ -24,7 +24,7 @@ const (
 	// memoryWait is how long a large body may wait for others to make room.
 	memoryWait = 10 * time.Second
 	// These bound the search for the id in a body that is refused unread.
-	refusedBodyTimeout = 3 * time.Second
+	refusedBodyTimeout = 10 * time.Second
 	refusedBodyBytes   = 4 * maxMessageBytes
 
 	versionHeader = "Mcp-Protocol-Version"
