@@ -89,6 +89,15 @@ func BenchmarkGet(b *testing.B) {
 	})
 }
 
+func BenchmarkList(b *testing.B) {
+	s := startBox(b, setup{})
+	w := s.newWire(b)
+	compare(b, func() { contains(b, string(w.ask(callLine("1", "box_list", "{}")).Result), "stops_at") }, func() {
+		_, err := s.api().List(b.Context(), "", boxclient.Page{})
+		must(b, err)
+	})
+}
+
 func BenchmarkWriteMillionCharacters(b *testing.B) {
 	s := startBox(b, setup{})
 	content := strings.Repeat("\tfmt.Println(\"a line of source code\")\n", 30_000)[:1_000_000]

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chatgptboxmcp/chatgpt-box-mcp/boxclient"
@@ -45,13 +46,27 @@ func NewRunner(config Config) *Runner {
 
 // Register offers the tools that the settings allow.
 func (r *Runner) Register(server *mcp.Server, tools []Tool) {
+	// The SDK parses a tool's schemas three times, which takes 3 MB in all. So it gets only names, and the list is filled in here.
+	offered := map[string]Tool{}
 	for _, t := range tools {
 		if !t.Hidden && (t.Access == ReadOnly || !r.config.ReadOnly) {
-			server.AddTool(t.definition(), func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			offered[t.Name] = t
+			server.AddTool(&mcp.Tool{Name: t.Name, InputSchema: &jsonschema.Schema{Type: "object"}}, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 				return r.call(ctx, t, req.Params), nil
 			})
 		}
 	}
+	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			result, err := next(ctx, method, req)
+			if list, ok := result.(*mcp.ListToolsResult); ok && list != nil {
+				for i, named := range list.Tools {
+					list.Tools[i] = offered[named.Name].definition()
+				}
+			}
+			return result, err
+		}
+	})
 }
 
 // CancelCalls makes the calls in flight, and all later ones, answer now with what they know.

@@ -117,7 +117,7 @@ func (d *decoder) value(s *Schema, raw json.RawMessage, into reflect.Value, name
 		into.SetInt(int64(n))
 	case "string":
 		text, isString := rawjson.String(raw)
-		valid = isString && (rule.Enum == nil || slices.Contains(rule.Enum, text)) && (rule.pattern == nil || rule.pattern.MatchString(text))
+		valid = isString && (rule.Enum == nil || slices.Contains(rule.Enum, text)) && (rule.pattern == "" || rule.compiled().MatchString(text))
 		if length := utf8.RuneCountInString(text); valid && !rule.within(int64(length)) {
 			valid, got = false, fmt.Sprintf(", and it has %d", length)
 		}

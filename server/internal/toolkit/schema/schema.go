@@ -28,6 +28,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -52,7 +53,8 @@ type Schema struct {
 
 	// What is enforced, published or not.
 	low, high         *int64
-	pattern           *regexp.Regexp
+	pattern           string
+	compiled          func() *regexp.Regexp
 	like, absent      string
 	emptyCounts, open bool
 }
@@ -113,10 +115,7 @@ func (s *Schema) publish() {
 	case "array":
 		s.MinItems, s.MaxItems = s.low, s.high
 	case "string":
-		s.MinLength, s.MaxLength = s.low, s.high
-		if s.pattern != nil {
-			s.Pattern = s.pattern.String()
-		}
+		s.MinLength, s.MaxLength, s.Pattern = s.low, s.high, s.pattern
 	}
 }
 
@@ -143,8 +142,8 @@ func of(t reflect.Type, tag reflect.StructTag, result bool) *Schema {
 	if enum := tag.Get("enum"); enum != "" {
 		s.Enum = strings.Split(enum, ",")
 	}
-	if pattern := tag.Get("pattern"); pattern != "" {
-		s.pattern = regexp.MustCompile(pattern)
+	if s.pattern = tag.Get("pattern"); s.pattern != "" {
+		s.compiled = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(s.pattern) })
 	}
 	if !has(tag, "unpublished") {
 		s.publish()
