@@ -113,7 +113,7 @@ delete() {
 repeat_if_ended
 { make_scratch && make_private "$uploads" "$changes"; } || refuse cannot_record
 exec 9<"$scratch"
-exec {janitor}> >(janitor &>/dev/null)
+exec {janitor}> >(exec &>/dev/null && janitor)
 copy_early
 { receive "$payload" || { [[ $problem == cannot_record ]] && drop_early_copy && receive "$payload"; }; } && problem=''
 lock -x 10000 || problem=busy

@@ -9,7 +9,7 @@ early_copy=$journal.$$.copy early_version='' early_hash=''
 
 # Copies the file that a write replaces while the payload is still on its way, which takes most of a write's time.
 copy_early() {
-  local file=${file_path[0]} version size changed
+  local file=${file_path[0]} version size changed hashed
   [[ $file == /* ]] || file=$HOME/$file
   [[ ${file_old[*]} == any && -f $file && -r $file ]] && ((payload_parts > 0)) || return 0
   version=$(exec stat -Lc '%s %.3Z:%i' -- "$file") || return 0
@@ -17,9 +17,11 @@ copy_early() {
   changed=${version%:*} changed=${changed/./}
   # A second change within one tick of the disk's clock would not show.
   ((size <= max_change_bytes && changed + 20 < ${EPOCHREALTIME/./} / 1000)) || return 0
-  early_hash=$(exec sha256sum <"$file")
+  exec {hashed}< <(exec sha256sum <"$file")
   base64 -w0 -- "$file" | tr "$plain" "$disguised" >"$early_copy"
   if [[ ${PIPESTATUS[*]} == '0 0' ]]; then early_version=$version; else drop_early_copy; fi
+  read -r -u "$hashed" early_hash
+  exec {hashed}<&-
 }
 
 drop_early_copy() {

@@ -88,7 +88,7 @@ func decodeLine(text string, into reflect.Value) error {
 	return nil
 }
 
-// decodeValue reads a word, a number that is not negative, 1 or 0, base64, or seconds since 1970.
+// decodeValue reads a word, a number that is not negative, 1 or 0, bytes, or seconds since 1970.
 func decodeValue(text string, into reflect.Value) (ok bool) {
 	var err error
 	switch target := into.Addr().Interface().(type) {
@@ -100,7 +100,7 @@ func decodeValue(text string, into reflect.Value) (ok bool) {
 	case encoding.TextUnmarshaler:
 		err = target.UnmarshalText([]byte(text))
 	case *[]byte:
-		*target, err = base64.StdEncoding.DecodeString(text)
+		*target, err = decodeBytes(text)
 	case *bool:
 		*target, err = strconv.ParseBool(text)
 	default:
@@ -113,4 +113,14 @@ func decodeValue(text string, into reflect.Value) (ok bool) {
 		into.SetInt(int64(n))
 	}
 	return err == nil
+}
+
+// decodeBytes reads base64, or the octal escapes in which printf %q spells bytes above 127 without starting a program.
+func decodeBytes(text string) ([]byte, error) {
+	escapes, quoted := strings.CutPrefix(text, "$'")
+	if escapes, closed := strings.CutSuffix(escapes, "'"); quoted && closed {
+		unquoted, err := strconv.Unquote(`"` + escapes + `"`)
+		return []byte(unquoted), err
+	}
+	return base64.StdEncoding.DecodeString(text)
 }

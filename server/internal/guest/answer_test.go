@@ -47,10 +47,10 @@ func TestAnAnswerMustBeWhole(t *testing.T) {
 
 func TestAnswersAreReadByLabel(t *testing.T) {
 	var got testAnswer
-	refusal, err := decodeAnswer("item size=1 data= at=\nmain data=aGk= at=1798189200.5 size=7\nmore\nitem size=2 data=\n", &got)
+	refusal, err := decodeAnswer("item size=1 data= at=\nmain data=aGk= at=1798189200.5 size=7\nmore\nitem size=2 data=$'\\350\\200'\n", &got)
 	want := testAnswer{
 		Main:  testLine{Size: 7, Data: []byte("hi"), At: new(time.UnixMilli(1798189200500))},
-		Items: []testLine{{Size: 1, Data: []byte{}}, {Size: 2, Data: []byte{}}}, More: true,
+		Items: []testLine{{Size: 1, Data: []byte{}}, {Size: 2, Data: []byte{0o350, 0o200}}}, More: true,
 	}
 	if diff := cmp.Diff(want, got); diff != "" || err != nil || refusal != nil {
 		t.Errorf("%v, %v:\n%s", refusal, err, diff)
@@ -67,6 +67,7 @@ func TestMissingOrMalformedFieldsAreErrors(t *testing.T) {
 		"main size= data=":           "size is malformed",
 		"main size=-1 data=":         "size is malformed",
 		"main size=1 data=a":         "data is malformed",
+		`main size=1 data=$'\35'`:    "data is malformed",
 		"main size=1 data= at=NaN":   "at is malformed",
 		"main size=1 data= at=1e300": "at is malformed",
 		"main 1 aGk":                 "no label",

@@ -3,10 +3,11 @@
 source record.sh
 
 # measure_log NAME: sets segments with their starts and sizes, and the size of the whole. It fails if there is none.
+# It sets short to all of a short log, if that can be sent without base64.
 measure_log() {
   local file text tries found=("$dir/$1.log")
   for ((tries = 0; tries < 3; tries++)); do
-    segments=() starts=() sizes=() size=0 skip=$((format == 1))
+    segments=() starts=() sizes=() size=0 short='' skip=$((format == 1))
     ((skip)) || found=("$dir/$1".[0-9]*)
     for file in "${found[@]}"; do
       [[ -f $file && -r $file && ${file##*.} == @(log|+([0-9])) ]] || continue
@@ -17,6 +18,7 @@ measure_log() {
     # Reading measures a short one, which saves a program. It meets the end of the file only if there is no NUL.
     if ((${#segments[@]} == 1)) && ! IFS= read -r -d '' -n 4096 text <"${segments[0]}"; then
       sizes=("${#text}")
+      [[ $text == *[[:ascii:]]* ]] || short=$text
     else
       # shellcheck disable=SC2207 # numbers
       sizes=($(exec stat -Lc %s -- "${segments[@]}"))
@@ -46,7 +48,12 @@ read_piece() {
 }
 
 emit_piece() {
-  if [[ $status != running ]] && (($4 == sizes[$2] && !skip)); then
+  local quoted=''
+  [[ -z $short ]] || ((skip)) || printf -v quoted %q "${short:$3-starts[0]:$4}"
+  # That length means an octal escape for every byte.
+  if ((${#quoted} == 4 * $4 + 3)); then
+    emit "$1_chunk" "offset=$3" "data=$quoted"
+  elif [[ $status != running ]] && (($4 == sizes[$2] && !skip)); then
     emit "$1_chunk" "offset=$3" "data=$(exec base64 -w0 -- "${segments[$2]}")"
   else
     emit "$1_chunk" "offset=$3" "data=$(read_piece "${@:2}" | base64 -w0)"
