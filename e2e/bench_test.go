@@ -30,8 +30,15 @@ func medianMillis(times []time.Duration) float64 {
 // compare alternates two ways of doing the same work, and reports their medians.
 func compare(b *testing.B, measured, baseline func()) {
 	b.Helper()
+	compareAfter(b, func() {}, measured, baseline)
+}
+
+// compareAfter is compare with a step before each pair, which is not timed.
+func compareAfter(b *testing.B, prepare, measured, baseline func()) {
+	b.Helper()
 	var ours, theirs []time.Duration
 	for b.Loop() {
+		prepare()
 		// The pauses keep what one leaves running, such as pruning, out of the other's time.
 		time.Sleep(10 * time.Millisecond)
 		ours = append(ours, timed(measured))
@@ -99,11 +106,18 @@ func BenchmarkList(b *testing.B) {
 }
 
 func BenchmarkWriteMillionCharacters(b *testing.B) {
-	s := startBox(b, setup{})
 	content := strings.Repeat("\tfmt.Println(\"a line of source code\")\n", 30_000)[:1_000_000]
-	compare(b, caller(s.newWire(b), s.boxID, "box_write_file", args{"path": "a", "content": content}, `"size":1000000,`), func() {
-		must(b, s.api().WriteFile(b.Context(), s.boxID, "b", []byte(content)))
-	})
+	for _, name := range []string{"NewFile", "Overwrite"} {
+		b.Run(name, func(b *testing.B) {
+			s := startBox(b, setup{})
+			write := caller(s.newWire(b), s.boxID, "box_write_file", args{"path": "a", "content": content}, `"size":1000000`)
+			compareAfter(b, func() {
+				if name == "NewFile" {
+					s.sh("rm -f a b")
+				}
+			}, write, func() { must(b, s.api().WriteFile(b.Context(), s.boxID, "b", []byte(content))) })
+		})
+	}
 }
 
 // BenchmarkWaitLatency measures from a job's last act, which is to print the time, to the answer of the call that waits.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -141,7 +142,7 @@ func spawn(tb testing.TB, argv []string, baseURL string, settings ...string) *pr
 
 func spawnServer(tb testing.TB, baseURL string, settings ...string) *process {
 	tb.Helper()
-	return spawn(tb, []string{program("chatgpt-box-mcp")}, baseURL, settings...)
+	return spawn(tb, []string{cmp.Or(os.Getenv("E2E_SERVER"), program("chatgpt-box-mcp"))}, baseURL, settings...)
 }
 
 // spawnHTTP returns once the server listens, with its URL.
