@@ -12,6 +12,7 @@ exec 5< <(
   } 4>&1 | sorted
 )
 take_notes
+emit_notes
 
 kept=() last=()
 while ((${#kept[@]} < limit)) && mapfile -d '' -n "$limit" -u 5 entries && ((${#entries[@]} > 0)); do

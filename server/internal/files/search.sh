@@ -138,6 +138,7 @@ exec 5< <(candidates | sorted)
 take_notes
 exec 6< <(search_all)
 searcher=$!
+emit_notes
 emit found "data=$(head -n "$max_lines" <&6 | cut -b "1-$max_line_bytes" | head -c "$max_bytes" | base64 -w0)"
 kill "$searcher" 2>/dev/null
 finish

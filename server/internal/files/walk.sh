@@ -109,11 +109,15 @@ walk() {
 # In memory or not at all: a sort that spills would write, and would fail on a full disk.
 sorted() { sort -zu -S 400M -T /dev/null; }
 
-# take_notes: emits the notes at the start of descriptor 5. If the sentinel is missing, the sort has failed.
+# take_notes: sets notes to those at the start of descriptor 5. If the sentinel is missing, the sort has failed.
 take_notes() {
-  local record notes=()
+  local record
+  notes=()
   while IFS= read -r -d '' -u 5 record && [[ $record != . ]]; do notes+=("$record"); done
   [[ $record == . ]] || refuse unsorted
+}
+
+emit_notes() {
   ((${#notes[@]} == 0)) || emit notes "data=$(printf '%s\0' "${notes[@]}" | base64 -w0)"
 }
 
