@@ -162,8 +162,9 @@ func BenchmarkScale(b *testing.B) {
 		s.sh(fmt.Sprintf(`cd %s; for ((i = 0; i < %d; i++)); do printf -v id job_%%032d $i; cp -r %s $id; done; sync`, jobsDir, jobs, other))
 		return s.boxID, logged, other
 	}
-	big, bigLog, bigJob := fill(100, 2000)
-	small, smallLog, smallJob := fill(10, 200)
+	big, bigLog, bigJob := fill(200, 2000)
+	// Both files are too large to have their lines counted.
+	small, smallLog, smallJob := fill(20, 200)
 	b.Run("LogTail", func(b *testing.B) {
 		w := s.newWire(b)
 		compare(b, caller(w, big, "box_job_logs", args{"job_id": bigLog}, "a line"), caller(w, small, "box_job_logs", args{"job_id": smallLog}, "a line"))

@@ -132,11 +132,19 @@ func TestSecretIsMaskedWhereverALineIsCut(t *testing.T) {
 	lacks(t, r.text, "needle"+apiKey[:1])
 }
 
-// BenchmarkSearch compares with ripgrep in the same box, on a repository of 20,000 files and 160 MB.
+// BenchmarkSearch compares with ripgrep in the same box, on repositories whose files have 8 kB each.
 func BenchmarkSearch(b *testing.B) {
+	for _, files := range []int{20_000, 80_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) { benchmarkSearch(b, files) })
+	}
+}
+
+func benchmarkSearch(b *testing.B, files int) {
+	b.Helper()
 	s := startBox(b, setup{})
 	s.need("git rg")
-	job := s.ok("box_job_start", args{"command": gitHelpers + `init tree; mkdir -p {a..j}/{0..19} node_modules; echo node_modules >.gitignore
+	job := s.ok("box_job_start", args{"command": gitHelpers + fmt.Sprintf("init tree; mkdir -p {a..j}/{1..%d} node_modules", files/1000) + `
+		echo node_modules >.gitignore
 		for folder in ?/*; do seq -f "	total = append(total, compute(ctx, %g))" 20000 | split -l 200 --additional-suffix=.go - $folder/; done
 		for folder in ?/7; do echo 'func rareHandler() {}' >>$folder/ab.go; done; git add -N .; sync`}).JobID
 	status := "running"
@@ -147,15 +155,16 @@ func BenchmarkSearch(b *testing.B) {
 	for _, c := range []struct {
 		name, bare string
 		given      args
+		want       string
 	}{
-		{"Rare", "rg -nF rareHandler", args{"pattern": "rareHandler"}},
-		{"Regex", `rg -n 'func \w+Handler'`, args{"pattern": `func \w+Handler`, "regex": true}},
-		{"Absent", "rg -nF nowhereAtAll", args{"pattern": "nowhereAtAll"}},
-		{"Common", "rg -nF 'ctx, 77'", args{"pattern": "ctx, 77"}},
+		{"Rare", "rg -nF rareHandler", args{"pattern": "rareHandler"}, `"10 matches`},
+		{"Regex", `rg -n 'func \w+Handler'`, args{"pattern": `func \w+Handler`, "regex": true}, `"10 matches`},
+		{"Absent", "rg -nF nowhereAtAll", args{"pattern": "nowhereAtAll"}, `"0 matches`},
+		{"Common", "rg -nF 'ctx, 77'", args{"pattern": "ctx, 77"}, `"50 matches`},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			c.given["path"] = "tree"
-			compare(b, caller(s.newWire(b), s.boxID, "box_search_files", c.given, "skipped"), func() {
+			compare(b, caller(s.newWire(b), s.boxID, "box_search_files", c.given, c.want), func() {
 				_, err := s.api().Run(b.Context(), s.boxID, boxclient.Command{Text: c.bare + " tree"})
 				must(b, err)
 			})
