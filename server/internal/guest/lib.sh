@@ -69,6 +69,15 @@ pause() {
   read -r -t "$seconds" -u "$silence"
 }
 
+# hear DESCRIPTOR SECONDS: sets heard to a line that was written in one piece, if one comes in that time.
+# Bash loses a delimiter that it reads just as the time ends, so only the first letter is waited for.
+hear() {
+  local rest
+  heard=''
+  IFS= read -r -n 1 -t "$2" -u "$1" heard
+  [[ $heard ]] && IFS= read -r -u "$1" rest && heard+=$rest
+}
+
 # lock -x|-s MILLISECONDS: locks what is open on descriptor 9, exclusively or shared, and waits that long for it.
 lock() {
   local seconds

@@ -60,6 +60,24 @@ func TestArgumentsStayText(t *testing.T) {
 	}
 }
 
+func TestALineThatComesAsTheTimeEndsIsHeardWhole(t *testing.T) {
+	shell, _ := newShell(t)
+	program := guest.Program[struct{}, echo]{Parts: []string{`open_pipe pipe
+		for ((i = 0; i < 500; i++)); do
+			printf 'a line\nthe next\n' >&"$pipe"
+			printf -v brief 0.%06d $((i % 50 + 1))
+			for _ in 1 2; do
+				for limit in "$brief" 1; do hear "$pipe" "$limit" && all+="$heard|" && break; done
+			done
+			[[ $all == *'a line|the next|' ]] || break
+		done
+		emit out "data=$(printf %s "$all" | base64 -w0)"; finish`}}
+	reply, err := program.Run(t.Context(), shell, struct{}{})
+	if got := string(reply.Answer.Out.Data); err != nil || got != strings.Repeat("a line|the next|", 500) {
+		t.Errorf("heard %d bytes that end in %q, %v", len(got), got[max(0, len(got)-40):], err)
+	}
+}
+
 func TestOutcomes(t *testing.T) {
 	shell, fake := newShell(t)
 	for _, c := range []struct {

@@ -35,16 +35,14 @@ take_over_format_1() {
 # The supervisor has a process group of its own and none of our streams, so it outlives the call.
 # What it says also cuts short our pauses, so its job's end is seen at once.
 start_supervisor() {
-  local part
   [[ $silence ]] || open_pipe silence
   set -m
   (exec 5>"/dev/fd/$silence" {silence}<&- </dev/null &>/dev/null && set +m && supervise) &
   set +m
-  until IFS= read -r -t 0.1 -u "$silence" part; do
-    news+=$part
+  until hear "$silence" 0.1; do
     kill -0 $! 2>/dev/null || read -r -t 0 -u "$silence" || break
   done
-  news+=$part
+  news=$heard
   [[ $news != cannot_record ]] || refuse_for_good cannot_record
 }
 

@@ -73,12 +73,17 @@ exec_job() {
 
 # start_relay NAME, with its pipe as input. A short command that prints nothing there needs none.
 start_relay() {
-  local first
-  IFS= read -r -n 1 -d '' -t 0.02 first
-  case $? in
-  0) first=${first:-NUL} ;;
-  1) return ;;
-  esac
+  local first='' looks
+  [[ $silence ]] || open_pipe silence
+  # It looks for 20 ms without reading, since a read with a time limit can lose a NUL.
+  for ((looks = 0; looks < 50; looks++)); do
+    if read -r -t 0; then
+      IFS= read -r -n 1 -d '' first || return
+      first=${first:-NUL}
+      break
+    fi
+    read -r -t 0.0003 -u "$silence"
+  done
   { exec {events}<&- && relay "$1" "$first" 3>>"/dev/fd/${original[$1.0000000000000000]}"; } <&0 &
   relay_pipes+=("/proc/$!/fd/"{0,8})
   ((open_relays++))
@@ -157,7 +162,7 @@ on_tick() {
 # Bash cannot wait for a child and for a time at once, so it looks: often just after an event, since a relay closes as
 # the script exits, and otherwise twenty times a second.
 follow_job() {
-  local line='' part micros=250 timeout ticked=$began
+  local micros=250 timeout ticked=$began
   while [[ $phase != ended ]] || ((open_relays)); do
     if [[ $phase == running ]] && ! kill -0 "$leader" && ! read -r -t 0 -u "$events"; then on_exit; fi
     if [[ $phase == draining ]] && ((open_relays == 0)); then
@@ -165,13 +170,12 @@ follow_job() {
       continue
     fi
     printf -v timeout 0.%06d "$micros"
-    # A read that times out may have taken a part of a line.
-    if IFS= read -r -t "$timeout" -u "$events" part; then
+    if hear "$events" "$timeout"; then
       # shellcheck disable=SC2086 # an event and its value
-      on_event $line$part
-      line='' micros=250
+      on_event $heard
+      micros=250
     else
-      line+=$part micros=$((micros < 25000 ? 2 * micros : 50000))
+      micros=$((micros < 25000 ? 2 * micros : 50000))
     fi
     [[ $phase != draining ]] || micros=15000
     if [[ $phase == draining ]] || ((${EPOCHREALTIME/./} >= ticked + 250000)); then
