@@ -40,7 +40,7 @@ start_supervisor() {
   (exec 5>"/dev/fd/$silence" {silence}<&- </dev/null &>/dev/null && set +m && supervise) &
   set +m
   until hear "$silence" 0.1; do
-    kill -0 $! 2>/dev/null || read -r -t 0 -u "$silence" || break
+    ! has_exited $! || read -r -t 0 -u "$silence" || break
   done
   news=$heard
   [[ $news != cannot_record ]] || refuse_for_good cannot_record

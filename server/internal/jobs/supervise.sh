@@ -8,6 +8,12 @@ source shell.sh
 
 declare kind request call kill_after script terminal_code
 
+# has_exited PID: of a child. "kill -0" cannot tell: a read that times out at once leaves bash 5.2 with random signals
+# blocked, and with CHLD among them it collects no child. A process whose first thread has ended can have others.
+has_exited() {
+  ! read_process "$1" && ((${process[17]-0} < 2))
+}
+
 # keep_record NAME: a record that repair will put back.
 keep_record() {
   own_records+=("$1")
@@ -164,7 +170,7 @@ on_tick() {
 follow_job() {
   local micros=250 timeout ticked=$began
   while [[ $phase != ended ]] || ((open_relays)); do
-    if [[ $phase == running ]] && ! kill -0 "$leader" && ! read -r -t 0 -u "$events"; then on_exit; fi
+    if [[ $phase == running ]] && has_exited "$leader" && ! read -r -t 0 -u "$events"; then on_exit; fi
     if [[ $phase == draining ]] && ((open_relays == 0)); then
       record_end
       continue
