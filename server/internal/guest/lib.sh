@@ -61,12 +61,17 @@ to_seconds() {
   printf -v "$1" %d.%03d $(($2 / 1000)) $(($2 % 1000))
 }
 
-# pause MILLISECONDS: reads from a pipe that stays empty, which starts no program.
+# pause_seconds SECONDS: reads from a pipe that stays empty, which starts no program.
+pause_seconds() {
+  [[ $silence ]] || open_pipe silence
+  read -r -t "$1" -u "$silence"
+}
+
+# pause MILLISECONDS
 pause() {
   local seconds
-  [[ $silence ]] || open_pipe silence
   to_seconds seconds "$1"
-  read -r -t "$seconds" -u "$silence"
+  pause_seconds "$seconds"
 }
 
 # hear DESCRIPTOR SECONDS: sets heard to a line that was written in one piece, if one comes in that time.

@@ -80,7 +80,6 @@ exec_job() {
 # start_relay NAME, with its pipe as input. A short command that prints nothing there needs none.
 start_relay() {
   local first='' looks
-  [[ $silence ]] || open_pipe silence
   # It looks for 20 ms without reading, since a read with a time limit can lose a NUL.
   for ((looks = 0; looks < 50; looks++)); do
     if read -r -t 0; then
@@ -88,7 +87,7 @@ start_relay() {
       first=${first:-NUL}
       break
     fi
-    read -r -t 0.0003 -u "$silence"
+    pause_seconds 0.0003
   done
   { exec {events}<&- && relay "$1" "$first" 3>>"/dev/fd/${original[$1.0000000000000000]}"; } <&0 &
   relay_pipes+=("/proc/$!/fd/"{0,8})
