@@ -240,7 +240,8 @@ func TestUntil(t *testing.T) {
 	s.fails("box_job_start", args{"command": "touch ran", "until": "(Pdb"}, "not a valid regular expression", "parenthesis", "Nothing was changed")
 	s.fails("box_job_status", args{"job_id": id, "until": "a\x00"}, "NUL")
 	s.sh("[[ ! -e ran ]]")
-	r = s.ok("box_job_start", args{"command": "printf '%060d!\\n' 0; sleep 600", "until": `^(0+0*)+$`})
+	// A stream's first byte is stored ahead of the rest, and a lone 0 would match.
+	r = s.ok("box_job_start", args{"command": "printf '\\n%060d!\\n' 0; sleep 600", "until": `^(0+0*)+$`})
 	contains(t, r.Note, "given up")
 }
 
